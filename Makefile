@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+SOURCES := engine milter cli
+KERNELS := $(shell find $(SOURCES) -name '*.pyx' -o -name '*.pxd')
+
+.PHONY: run build test lint bench deb clean
+
+run: build
+	$(BIN)/spamctl milter
+
+build: build/kernels.stamp
+	@$(BIN)/python -m compileall -q $(SOURCES)
+
+test: build
+	packaging/install-packages test
+	$(BIN)/pytest
+
+lint: build
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(KERNELS)
+	$(BIN)/mypy -p spamctl
+
+bench: build
+	packaging/install-packages bench
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info
+	find $(SOURCES) -name '*.so' -delete
+
+# pymilter 1.0.5 does not compile as C23, the default of GCC 15.
+$(VENV)/stamp: pyproject.toml
+	packaging/install-packages build
+	$(PYTHON) -m venv $(VENV)
+	CFLAGS="-O2 -std=gnu17" $(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+build/kernels.stamp: $(VENV)/stamp setup.py $(KERNELS)
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	touch $@

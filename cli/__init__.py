@@ -1,0 +1,1 @@
+"""The `spamctl` command: one small module a subcommand."""

@@ -1,0 +1,60 @@
+"""Find, read and check the one TOML configuration file."""
+
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from ..engine.errors import ConfigError
+from ..engine.settings import Learning, Scoring, Section
+from ..engine.store.settings import Store
+from ..milter.settings import Dns, Milter, Policy
+
+SYSTEM_CONFIG = Path("/etc/spamctl/spamctl.toml")
+
+
+class Config(Section, frozen=True):
+    state: str = ""
+    learning: Learning = field(default_factory=Learning)
+    scoring: Scoring = field(default_factory=Scoring)
+    store: Store = field(default_factory=Store)
+    milter: Milter = field(default_factory=Milter)
+    policy: Policy = field(default_factory=Policy)
+    dns: Dns = field(default_factory=Dns)
+
+
+class Locations(Struct, frozen=True):
+    """What `--config` and `--state` said. Every command gets it through `click.pass_obj`."""
+
+    config: Path | None
+    state: Path | None
+
+    @property
+    def file(self) -> Path | None:
+        """The configuration file in force, if any."""
+        return self.config or (SYSTEM_CONFIG if os.path.exists(SYSTEM_CONFIG) else None)
+
+    def load(self) -> Config:
+        """Read the configuration afresh, with its `state` settled."""
+        config = read(self.file) if self.file else Config()
+        home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+        state = self.state or config.state or os.path.join(home, "spamctl")
+        return msgspec.structs.replace(config, state=str(state))
+
+
+def read(path: Path) -> Config:
+    """The settings in a file. Its relative paths start from the file's folder."""
+    try:
+        config = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Config)
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise ConfigError(f"{path}: {str(error).replace('`$.', '`')}") from None
+
+    def located(name: str) -> str:
+        return name and str(path.absolute().parent / os.path.expanduser(name))
+
+    rule_files = tuple(map(located, config.learning.rule_files))
+    learning = msgspec.structs.replace(config.learning, rule_files=rule_files)
+    return msgspec.structs.replace(config, state=located(config.state), learning=learning)

@@ -1,0 +1,1 @@
+"""Bytes in, verdict out. Nothing here knows of milters, terminals or argv."""

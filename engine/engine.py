@@ -1,0 +1,106 @@
+"""The one path from a message to its verdict, for the milter, `classify` and `evaluate` alike."""
+
+import math
+import struct
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from ._lock import SharedLock
+from .message import Message
+from .models import registry
+from .models.arrays import nest, nested, take
+from .models.base import Model, Reasons, Resources, State
+from .settings import Learning, Scoring
+from .verdict import SPAM_SCORE, Kind, Verdict
+
+# Raise it with any change that makes the same lessons give other models: that forces a rebuild.
+MODEL_VERSION = 1
+
+GTUBE = b"XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
+GTUBE_VERDICT = Verdict("spam", 1000.0, 1.0, rules=("GTUBE",))
+
+COUNTS = struct.Struct("<QQ")
+
+
+def new_model(learning: Learning, cache: Path | None = None) -> Model:
+    """The empty model that these settings describe."""
+    resources = Resources(
+        learning.memory_mb << 20, learning.bundled_rules, learning.rule_files, cache
+    )
+    return registry.create(learning.method, learning.parameters, resources)
+
+
+class Engine:
+    """A model and its lesson counts. Any threads may classify while one thread teaches."""
+
+    def __init__(self, model: Model, scoring: Scoring) -> None:
+        self.model = model
+        self.scoring = scoring
+        self.ham = 0
+        self.spam = 0
+        self._lock = SharedLock()
+
+    @property
+    def ready(self) -> bool:
+        """Whether it has learned enough of both classes to flag mail."""
+        return min(self.ham, self.spam) >= self.scoring.min_lessons
+
+    def classify(self, message: Message) -> Verdict:
+        if GTUBE in message.text:
+            return GTUBE_VERDICT
+        with self._lock:
+            opinion = self.model.judge(message)
+            ready = self.ready
+        score = SPAM_SCORE + opinion.log_odds - math.log(self.scoring.cost_ratio)
+        kind: Kind
+        if not ready:
+            kind = "untrained"
+        elif score >= SPAM_SCORE:
+            kind = "spam"
+        else:
+            kind = "unsure" if score >= self.scoring.unsure else "ham"
+        probability = 0.5 + 0.5 * math.tanh(opinion.log_odds / 2)
+        return Verdict(kind, score, probability, opinion.shares, opinion.rules)
+
+    def explain(self, message: Message) -> Reasons:
+        with self._lock:
+            return self.model.explain(message)
+
+    def learn(self, message: Message, spam: bool) -> None:
+        """Take one lesson on-line."""
+        self._learn(message, spam)
+        self._install(self.model.refit(final=False))
+
+    def learn_batch(self, lessons: Iterable[tuple[Message, bool]]) -> None:
+        """Take the lessons of a rebuild or a training set, in the order given."""
+        for message, spam in lessons:
+            self._learn(message, spam)
+        self._install(self.model.refit(final=True))
+
+    def state(self) -> State:
+        """Live arrays, not copies: call it from the teaching thread."""
+        counts = memoryview(COUNTS.pack(self.ham, self.spam))
+        return {"counts": counts, **nest({"model": self.model.state()})}
+
+    def restore(self, state: State) -> None:
+        """Load an engine that is not yet serving. After a ValueError, throw it away."""
+        self.model.restore(nested(state, "model"))
+        self.ham, self.spam = COUNTS.unpack(take(state, "counts", COUNTS.size))
+
+    def _learn(self, message: Message, spam: bool) -> None:
+        self._lock.acquire_alone()
+        try:
+            self.model.learn(message, spam)
+            self.spam += spam
+            self.ham += not spam
+        finally:
+            self._lock.release()
+
+    def _install(self, install: Callable[[], None] | None) -> None:
+        if install is None:
+            return
+        self._lock.acquire_alone()
+        try:
+            install()
+        finally:
+            self._lock.release()

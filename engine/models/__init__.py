@@ -1,0 +1,1 @@
+"""The filtering methods, each behind the interface in `base` and named in `registry`."""

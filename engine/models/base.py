@@ -1,0 +1,95 @@
+"""The one interface of every filtering method.
+
+A model needs no lock of its own. The engine lets any number of threads call the reading methods
+(`score`, `judge`, `explain`, `refit`, `state`) at once, and runs `learn` alone.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from ..message import Message
+from ..settings import Section
+
+State = Mapping[str, memoryview]
+
+
+class Resources(Struct, frozen=True):
+    """What a model is given besides its own parameters."""
+
+    memory: int = 256 << 20  # bytes that its state may take, however much it is taught
+    bundled_rules: bool = True
+    rule_files: tuple[str, ...] = ()
+    cache: Path | None = None  # a folder for compiled rules
+
+
+class Opinion(Struct, frozen=True):
+    """A model's ln odds of spam, and what it noticed on the way at no extra cost."""
+
+    log_odds: float
+    shares: tuple[tuple[str, float], ...] = ()
+    rules: tuple[str, ...] = ()
+
+
+class Passage(Struct, frozen=True):
+    """A stretch of a view, and the ln odds that it added."""
+
+    view: str
+    text: str
+    weight: float
+
+
+class Reasons(Struct, frozen=True):
+    """The detail behind a score, for `explain`."""
+
+    rules: tuple[tuple[str, str], ...] = ()  # name and description of each rule hit
+    path: tuple[tuple[str, bool], ...] = ()  # each attribute that the tree asked, and the answer
+    passages: tuple[Passage, ...] = ()
+
+
+class Model(ABC):
+    """A deterministic function of its parameters and the calls to `learn` and `refit`."""
+
+    Parameters: ClassVar[type[Section]]
+    # The parameters that run the method as it was published.
+    PAPER: ClassVar[Mapping[str, Any]] = {}
+
+    @abstractmethod
+    def __init__(self, parameters: Any, resources: Resources) -> None: ...
+
+    @abstractmethod
+    def score(self, message: Message) -> float:
+        """The ln odds of spam: finite, even before any lesson."""
+
+    @abstractmethod
+    def learn(self, message: Message, spam: bool) -> None:
+        """Take one lesson, quickly: mail waits meanwhile."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """Everything learned, as named flat byte arrays."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None:
+        """Adopt the writable arrays of an earlier `state`. Raise ValueError if they do not fit."""
+
+    def judge(self, message: Message) -> Opinion:
+        return Opinion(self.score(message))
+
+    def explain(self, message: Message) -> Reasons:
+        return Reasons()
+
+    def refit(self, final: bool) -> Callable[[], None] | None:
+        """Do any slow work that is due, without changing the model; return what installs it.
+
+        It is called after each lesson that is learned on-line, while mail is still being scored,
+        and just once, with `final`, after all the lessons of a rebuild or a batch.
+        """
+        return None
+
+    def size(self) -> int:
+        """Bytes of state in use."""
+        return sum(array.nbytes for array in self.state().values())
