@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from Cython.Build import cythonize
+from Cython.Compiler import Errors
 from setuptools import Extension, setup
 
 FOLDERS = ("engine", "milter", "cli")
@@ -26,7 +27,9 @@ for folder in FOLDERS:
         link.symlink_to(Path("../../..", folder))
 
 # No fused multiply-add: a score must not depend on which instructions the compiler picked.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-Wno-unused-function"]
+# At its lowest level Cython warns of every `pointer[-1]`, which is sound C.
+Errors.LEVEL = 2
 
 setup(
     packages=sorted({dotted(path.parent) for path in found("*.py")}),

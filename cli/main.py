@@ -9,6 +9,7 @@ import click
 
 from ..engine.errors import SpamctlError
 from .config import Locations
+from .terminal import printable
 
 # The click command of each name, as (module, attribute).
 COMMANDS = {
@@ -85,7 +86,7 @@ def spamctl(context: click.Context, config: Path | None, state: Path | None) -> 
 
 
 def fail(text: object, status: int) -> int:
-    line = "".join(c if c.isprintable() else " " for c in str(text))
+    line = printable(" ".join(str(text).splitlines()))
     print(f"spamctl: {line}", file=sys.stderr)
     return status
 

@@ -1,0 +1,25 @@
+"""How much of a message is read. Past a limit the excess is skipped and the rest is still read."""
+
+FIELDS = 1_000  # header fields in one block; the ones in ESSENTIAL are read even past it
+FIELD_BYTES = 32 << 10  # one unfolded field; below the 60,000 at which Postfix cuts
+HEADER_BYTES = 1 << 20  # the fields of all parts together, again except those in ESSENTIAL
+PARTS = 2_000  # containers count, so this bounds the depth of nesting too
+ENCODED_DEPTH = 3  # attached messages that are base-64 or quoted-printable, one inside another
+PART_BYTES = 1 << 20  # of one text part, before decoding; also the longest line
+TEXT_BYTES = 4 << 20  # of all text parts
+STORED_BYTES = 8 << 20  # of everything kept
+LINKS = 1_000
+LINK_BYTES = 2_048
+
+ESSENTIAL = frozenset(
+    {
+        b"content-disposition",
+        b"content-transfer-encoding",
+        b"content-type",
+        b"date",
+        b"from",
+        b"message-id",
+        b"subject",
+        b"to",
+    }
+)

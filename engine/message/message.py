@@ -1,0 +1,146 @@
+"""A message in canonical form, and the reader that builds one from chunks of raw bytes."""
+
+import hashlib
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
+
+from . import limits
+from ._fields import decode_words
+from ._walk import Walker
+from .canonical import canonical_fields, is_kept
+from .part import MESSAGE_TYPES, Field, Link, Part
+
+IDENTITY_FIELDS = (b"from", b"to", b"date", b"message-id", b"subject")
+WHITE_SPACE = b" \t\n\v\f\r"
+
+
+class Message:
+    """All text is UTF-8 bytes. Whatever takes work is worked out on first use, and kept."""
+
+    def __init__(
+        self, parts: list[Part], body: bytes, passed: set[str], dropped_digest: bytes | None
+    ) -> None:
+        self.parts = parts  # in order of appearance, the message itself first
+        self.fields = parts[0].fields = canonical_fields(parts[0].fields)  # unfolded, not decoded
+        self.memo: dict[Any, Any] = {}  # what models derive from the message, under their own keys
+        self._body = body
+        self._passed = passed
+        self._dropped_digest = dropped_digest
+
+    @cached_property
+    def charset(self) -> str:
+        """The first that any part declares, which mail clients apply to raw 8-bit fields."""
+        return next(filter(None, (part.charset for part in self.parts)), "")
+
+    @cached_property
+    def headers(self) -> list[Field]:
+        """`fields`, decoded."""
+        charset = self.charset
+        return [(name, decode_words(value, charset)) for name, value in self.fields]
+
+    def header(self, lower_name: bytes) -> bytes:
+        """The first decoded value under a name, or b""."""
+        for name, value in self.fields:
+            if len(name) == len(lower_name) and name.lower() == lower_name:
+                return decode_words(value, self.charset)
+        return b""
+
+    @cached_property
+    def text(self) -> bytes:
+        """What a reader could see, in every text part and every alternative."""
+        return b"\n\n".join([part.text for part in self.parts if part.is_text and part.text])
+
+    @cached_property
+    def _links(self) -> list[Link]:
+        every = chain.from_iterable(part.links for part in self.parts if part.is_text)
+        return list(islice(every, limits.LINKS + 1))
+
+    @property
+    def links(self) -> list[Link]:
+        return self._links[: limits.LINKS]
+
+    @property
+    def limits(self) -> list[str]:
+        """Which of `headers`, `links`, `parts` and `size` kept some of it from being read."""
+        # No text of fewer bytes can hold that many links, so most mail need not be searched.
+        many = len(self._body) > 4 * limits.LINKS and len(self._links) > limits.LINKS
+        return sorted(self._passed | {"links"} if many else self._passed)
+
+    @cached_property
+    def stored(self) -> bytes:
+        """What the journal keeps: a message without attachment bodies that reads as this one."""
+        # A field that reading drops keeps a message without any from starting with its body.
+        fields = self.fields or [(b"Status", b"")]
+        return b"%s\n\n%s" % (b"\n".join(map(b": ".join, fields)), self._body)
+
+    @cached_property
+    def identity(self) -> bytes:
+        """A digest of what survives delivery, other milters and mail clients.
+
+        It covers attachments, so it cannot be had again from `stored`: keep it alongside.
+        """
+        if self._dropped_digest is None:
+            raise ValueError("the message was read without identify=True")
+        pieces = [self.header(name).translate(None, b'"') for name in IDENTITY_FIELDS]
+        pieces += [part.source for part in self.parts if part.body]
+        digest = hashlib.sha256(self._dropped_digest)
+        digest.update(b"\0".join(pieces).translate(None, WHITE_SPACE))
+        return digest.digest()[:20]
+
+
+class Reader:
+    """Feed it a message in chunks of any size; its memory is bounded by `limits`."""
+
+    def __init__(self, identify: bool = False, _depth: int = 0) -> None:
+        self._digest = hashlib.sha256() if identify else None
+        self._walker = Walker(is_kept, self._digest)
+        self._depth = _depth
+        self.feed = self._walker.feed
+
+    def finish(self) -> Message:
+        body = self._walker.finish()
+        parts, passed = self._walker.parts, self._walker.limits
+        if any(part.is_text and part.content_type in MESSAGE_TYPES for part in parts):
+            parts = self._with_encoded_messages(parts, passed)
+        return Message(parts, body, passed, self._digest and self._digest.digest())
+
+    def _with_encoded_messages(self, outer: list[Part], passed: set[str]) -> list[Part]:
+        """The walk takes an attached message in base-64 or quoted-printable for text: open it."""
+        parts = []
+        for part in outer:
+            parts.append(part)
+            if not (part.is_text and part.content_type in MESSAGE_TYPES):
+                continue
+            if self._depth >= limits.ENCODED_DEPTH or len(parts) >= limits.PARTS:
+                passed.add("parts")
+                continue
+            reader = Reader(_depth=self._depth + 1)
+            reader.feed(part.decoded(part.body))
+            inner = reader.finish()
+            if self._digest:
+                self._digest.update(part.source.translate(None, WHITE_SPACE))
+            part.body, part.is_text, inner.parts[0].parent = b"", False, part
+            for child in inner.parts:
+                child.depth += part.depth + 1
+            parts += inner.parts
+            passed |= inner._passed
+        return parts
+
+
+def read(raw: bytes, identify: bool = False) -> Message:
+    """Read a whole message. `identify` also digests its attachments, for `Message.identity`."""
+    reader = Reader(identify)
+    reader.feed(raw)
+    return reader.finish()
+
+
+def attached_messages(raw: bytes) -> list[bytes]:
+    """The raw bytes of each message attached to this one, but not of those attached to them."""
+    found, end = [], 0
+    for part in read(raw).parts:
+        start, stop = part.span
+        if start >= end and stop > start:
+            found.append(part.decoded(raw[start:stop]))
+            end = stop
+    return found
