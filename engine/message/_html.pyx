@@ -70,7 +70,7 @@ cdef define_tags():
             NAMES[slot_of(key)] = key
             TRAITS[kind] = traits
     for code in range(33, 256):
-        ORDINARY[code] = code not in b"<&\x7f\xc2\xcd\xe2\xef"
+        ORDINARY[code] = code not in (0x7F, 0xC2, 0xCD, 0xE2, 0xEF)
 
 
 define_tags()

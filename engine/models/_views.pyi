@@ -1,0 +1,9 @@
+def header_view(
+    fields: list[tuple[bytes, bytes]],
+    charset: str,
+    shares: dict[bytes, int],
+    other_share: int,
+    budget: int,
+) -> bytes: ...
+def squeezed(text: bytes, lower: bool) -> bytes: ...
+def packed(text: bytes) -> bytes: ...

@@ -1,0 +1,7 @@
+"""The default method."""
+
+from .linear import Svm
+
+
+class Fusion(Svm):
+    pass

@@ -1,0 +1,87 @@
+"""The views of a message that models learn from, each with a budget of its own.
+
+Models of the headers alone and of the text alone make different mistakes, so fusing them beats any
+model of the whole. Views are UTF-8, for `explain`; `view` gives them as the kernels take them.
+"""
+
+from collections.abc import Callable
+
+from ..message import Message, Part
+from ._views import header_view, packed, squeezed
+
+# Bytes for the first field of each of these names, which no stuffing of other fields can displace.
+SHARES = {
+    b"received": 160,
+    b"from": 120,
+    b"to": 100,
+    b"cc": 80,
+    b"reply-to": 80,
+    b"sender": 80,
+    b"subject": 160,
+    b"date": 40,
+    b"message-id": 100,
+    b"in-reply-to": 80,
+    b"content-type": 100,
+    b"list-id": 80,
+    b"user-agent": 80,
+    b"x-mailer": 80,
+}
+OTHER_SHARE = 120
+OTHER_BUDGET = 1000
+PART_SHARES = {b"content-type": 80, b"content-disposition": 80, b"content-transfer-encoding": 20}
+MARKUP_BYTES = 2500
+MARKUP_PARTS = 8
+RAW_BYTES = 2500
+
+
+def header(message: Message) -> bytes:
+    """The fields, without dates: old ham beside recent spam must not make new mail look bad."""
+    return header_view(message.fields, message.charset, SHARES, OTHER_SHARE, OTHER_BUDGET)
+
+
+def in_reading_order(message: Message) -> list[Part]:
+    """The text parts, HTML first: a client shows it in place of the plain alternative."""
+    texts = [part for part in message.parts if part.is_text]
+    return sorted(texts, key=lambda part: not part.is_html) if len(texts) > 1 else texts
+
+
+def text(message: Message) -> bytes:
+    """The Subject and all that a reader can see. Models pick their window from it."""
+    pieces = [message.header(b"subject"), *[part.text for part in in_reading_order(message)]]
+    return squeezed(b" ".join(pieces), False)
+
+
+def markup(message: Message) -> bytes:
+    """How the body is built: the fields of its parts, and the start and end of its source."""
+    pieces = [
+        header_view(part.fields, "", PART_SHARES, 40, 80) + b"%d" % part.size.bit_length()
+        for part in message.parts[1 : MARKUP_PARTS + 1]
+    ]
+    for part in in_reading_order(message)[:1]:
+        source = part.source
+        if len(source) > MARKUP_BYTES:
+            source = source[: MARKUP_BYTES * 2 // 3] + source[-MARKUP_BYTES // 3 :]
+        pieces.append(source)
+    return b"\n".join(pieces)
+
+
+def raw(message: Message) -> bytes:
+    """The start of the undecoded message, as in the TREC entries."""
+    return message.stored[:RAW_BYTES]
+
+
+VIEWS: dict[str, Callable[[Message], bytes]] = {
+    "header": header,
+    "text": text,
+    "markup": markup,
+    "raw": raw,
+}
+
+
+def view(message: Message, name: str) -> bytes:
+    """A view with its characters packed, worked out once a message."""
+    found: bytes | None = message.memo.get(name)
+    if found is None:
+        whole = VIEWS[name](message)
+        found = message.memo[name] = whole if name == "raw" else packed(whole)
+    return found
