@@ -15,6 +15,8 @@ METHODS = {
     "ppm": ("ppm", "Ppm"),
     "lr": ("linear", "LogisticRegression"),
     "svm": ("linear", "Svm"),
+    "lr-batch": ("batch_linear", "BatchLogisticRegression"),
+    "svm-batch": ("batch_linear", "BatchSvm"),
     "nb": ("bayes", "NaiveBayes"),
     "tree": ("tree", "Tree"),
     "hybrid": ("hybrid", "Hybrid"),

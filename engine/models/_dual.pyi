@@ -1,0 +1,6 @@
+from collections.abc import Sequence
+
+def fit(
+    examples: Sequence[tuple[bytes, bool]], logistic: bool, c: float, tolerance: float
+) -> tuple[memoryview, memoryview]: ...
+def margin(words: bytes, keys: memoryview, weights: memoryview) -> float: ...

@@ -1,0 +1,3 @@
+WORD_BYTES: bytes
+
+def word_ids(text: bytes) -> bytes: ...
