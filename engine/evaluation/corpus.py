@@ -1,0 +1,83 @@
+"""Labelled mail in its order of evaluation, read by position from a scratch file.
+
+The file has no name, so the mail is gone however the process ends, and forked workers share it.
+"""
+
+import os
+import tempfile
+import weakref
+from functools import cached_property
+from hashlib import sha256
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from ..errors import CannotCreateError
+
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+Floats = NDArray[np.float64]
+
+
+class Span(Struct, frozen=True, gc=False):
+    offset: int
+    size: int
+    digest: bytes
+
+
+class Spool:
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._size = 0
+        weakref.finalize(self, self._file.close)
+
+    def add(self, raw: bytes) -> Span:
+        try:
+            written = 0
+            while written < len(raw):
+                written += self._file.write(raw[written:])
+        except OSError as error:
+            raise CannotCreateError(
+                f"cannot copy the corpus to {tempfile.gettempdir()}: {error.strerror} (set TMPDIR)"
+            ) from None
+        self._size += len(raw)
+        return Span(self._size - len(raw), len(raw), sha256(raw).digest()[:12])
+
+    def read(self, span: Span) -> bytes:
+        return os.pread(self._file.fileno(), span.size, span.offset)
+
+
+class Entry(Struct, frozen=True, gc=False):
+    source: str
+    span: Span  # of the message without its label
+    spam: bool
+    fold: int | None = None
+    feedback: bool = True
+    time: float | None = None
+
+
+class Corpus:
+    def __init__(self, spool: Spool, entries: list[Entry], notes: tuple[str, ...] = ()) -> None:
+        self.entries = entries
+        self.notes = notes  # what was left out or reordered, for the reader of the results
+        self.labels: Flags = np.array([entry.spam for entry in entries], dtype=bool)
+        self._spool = spool
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def raw(self, index: int) -> bytes:
+        return self._spool.read(self.entries[index].span)
+
+    @property
+    def has_folds(self) -> bool:
+        return all(entry.fold is not None for entry in self.entries)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the messages, their labels and their order."""
+        digest = sha256()
+        for entry in self.entries:
+            digest.update(entry.span.digest + bytes([entry.spam]))
+        return digest.hexdigest()

@@ -1,0 +1,196 @@
+"""Turn the paths that a user names into one labelled sequence of mail."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..corpora import Mail, labels, open_mail
+from ..corpora.dates import delivery_time, period
+from ..corpora.labels import GMAIL, X_LABEL, Label, LabelFile, Unlabelled
+from ..corpora.mbox import OPENING
+from ..errors import DataError
+from ..message import split_fields
+from ..message.part import Field
+from .corpus import Corpus, Entry, Spool
+
+Order = Literal["file", "time", "random"]
+
+MONTH = 30 * 86_400
+BOM = b"\xef\xbb\xbf"
+
+
+class Sources(Struct, frozen=True):
+    corpora: tuple[Path | None, ...] = ()  # with labels of their own; None is standard input
+    ham: tuple[Path, ...] = ()
+    spam: tuple[Path, ...] = ()
+    label_header: str | None = None
+    label_file: Path | None = None
+    order: Order | None = None  # by default, whichever suits the sources
+    whole_period: bool = False
+    limit: int | None = None
+    shuffle_labels: bool = False
+
+
+def gather(sources: Sources, seed: int = 0, tick: Callable[[], None] = lambda: None) -> Corpus:
+    return Gatherer(sources, seed, tick).corpus()
+
+
+class Gatherer:
+    def __init__(self, sources: Sources, seed: int, tick: Callable[[], None]) -> None:
+        self.sources, self.tick = sources, tick
+        self.random = random.Random(seed)
+        self.spool = Spool()
+        self.notes: list[str] = []
+        self.left_out: Counter[Unlabelled] = Counter()
+        self.label_file = LabelFile(sources.label_file) if sources.label_file else None
+        self.header = labels.header_name(sources.label_header) if sources.label_header else None
+        self.hidden = frozenset({X_LABEL, b"x-labels", GMAIL, self.header or X_LABEL})
+        self.paths = [(path, None) for path in sources.corpora] + [
+            (path, spam) for spam in (False, True) for path in (sources.ham, sources.spam)[spam]
+        ]
+        # Whether ham and spam were kept apart, or kept for different times, as Gmail does.
+        self.merged = len(self.paths) > 1
+        self.indexed = False
+
+    def corpus(self) -> Corpus:
+        streams = [self.read(path, spam) for path, spam in self.paths]
+        if self.label_file and not (self.indexed and self.sources.limit):
+            self.label_file.check_all_used()
+        self.notes += [f"Left out {why.value}: {n:,}." for why, n in self.left_out.items()]
+        self.require_both([entry for stream in streams for entry in stream])
+        entries = self.ordered(streams)[: self.sources.limit]
+        if len({entry.spam for entry in entries}) < 2:
+            raise DataError(f"the first {len(entries):,} messages are of one class: raise --limit")
+        if self.sources.shuffle_labels:
+            drawn = self.random.sample([entry.spam for entry in entries], len(entries))
+            entries = [replace(e, spam=spam) for e, spam in zip(entries, drawn, strict=True)]
+            self.notes.append("The labels are shuffled: a sound result is near 50.")
+        return Corpus(self.spool, entries, tuple(self.notes))
+
+    def read(self, path: Path | None, spam: bool | None) -> list[Entry]:
+        entries = self.entries(path, spam)
+        first = list(islice(entries, 1))
+        # An index is in order already, so the messages past the limit need not be opened.
+        limit = self.sources.limit if self.indexed else None
+        return first + list(islice(entries, limit))
+
+    def entries(self, path: Path | None, spam: bool | None) -> Iterator[Entry]:
+        may_keep_order = not self.merged and self.sources.order in (None, "file")
+        for mail in open_mail(path):
+            self.tick()
+            fields = split_fields(mail.raw)
+            label = self.label(mail, fields, spam)
+            if isinstance(label, Unlabelled):
+                self.left_out[label] += 1
+                continue
+            self.indexed = may_keep_order and mail.spam is not None and mail.fold is None
+            opening = OPENING.match(mail.raw)
+            raw = mail.raw[opening.end() :] if opening else mail.raw.removeprefix(BOM)
+            if any(name in self.hidden for name, _ in fields):
+                raw = labels.without_fields(raw.lstrip(b"\r\n"), self.hidden)
+            time = None if self.indexed else delivery_time(fields, mail.envelope)
+            yield Entry(mail.source, self.spool.add(raw), label, mail.fold, mail.feedback, time)
+
+    def label(self, mail: Mail, fields: list[Field], stated: bool | None) -> Label:
+        if stated is not None:
+            outgoing = labels.from_gmail(fields) is Unlabelled.OUTGOING
+            return Unlabelled.OUTGOING if outgoing else stated
+        if self.label_file:
+            return self.label_file.label(mail, fields)
+        if not self.header and mail.spam is not None:
+            return mail.spam
+        label = labels.from_header(fields, self.header or X_LABEL)
+        if label is Unlabelled.MISSING and not self.header:
+            label = labels.from_gmail(fields)
+            self.merged |= label is not Unlabelled.MISSING
+        self.merged |= self.header == GMAIL
+        return label
+
+    def require_both(self, entries: list[Entry]) -> None:
+        if not entries and self.label_file:
+            raise DataError(f"{self.sources.label_file} names no file or Message-ID of this mail")
+        if not entries and self.header:
+            raise DataError(f"no {self.sources.label_header} header says ham or spam, yes or no")
+        if not entries:
+            raise DataError(
+                "the mail has no labels: name it with --ham and --spam, add `X-Label: ham` and "
+                "`X-Label: spam` headers, or use --label-header or --labels"
+            )
+        if len({entry.spam for entry in entries}) < 2:
+            found, lacking = ("spam", "ham") if entries[0].spam else ("ham", "spam")
+            raise DataError(f"all the labelled mail is {found}: add some with --{lacking} PATH")
+
+    def ordered(self, streams: list[list[Entry]]) -> list[Entry]:
+        entries = [entry for stream in streams for entry in stream]
+        order = self.sources.order or self.natural_order(entries)
+        if order == "file":
+            return entries
+        dated = [[e.time for e in entries if e.time and e.spam == spam] for spam in (False, True)]
+        if order == "time" and not all(dated):
+            order = "random"
+            self.notes.append("Ham or spam has no dates, so the mail is taken in random order.")
+        if order == "random":
+            return self.random.sample(entries, len(entries))
+        entries = sorted(self.all_dated(streams), key=lambda entry: entry.time or 0)
+        if self.merged and not self.sources.whole_period:
+            return self.overlap(entries, period(dated[False]), period(dated[True]))
+        return entries
+
+    def natural_order(self, entries: list[Entry]) -> Order:
+        if self.merged or entries[0].fold is not None:
+            return "time"
+        changes = sum(one.spam != next_one.spam for one, next_one in pairwise(entries))
+        if changes == 1 and not self.indexed:
+            self.notes.append("The mail is stored by class, so its stored order is not used.")
+            return "time"
+        return "file"
+
+    def all_dated(self, streams: list[list[Entry]]) -> Iterator[Entry]:
+        """A message without a date stays beside the one that it was stored after."""
+        undated = 0
+        known = [entry.time for stream in streams for entry in stream if entry.time]
+        for stream in streams:
+            last = next((entry.time for entry in stream if entry.time), None)
+            for entry in stream:
+                undated += not entry.time
+                last = entry.time or last
+                yield replace(entry, time=last or self.random.choice(known))
+        if undated:
+            self.notes.append(
+                f"Messages without a date, placed beside their neighbours: {undated}."
+            )
+
+    def overlap(
+        self, entries: list[Entry], ham: tuple[float, float], spam: tuple[float, float]
+    ) -> list[Entry]:
+        """Cut to the common period if that is under half of the whole, and a month shorter.
+
+        Otherwise the date alone would tell the classes apart, and flatter every method.
+        """
+        start, end = max(ham[0], spam[0]), min(ham[1], spam[1])
+        common, whole = max(end - start, 0), max(ham[1], spam[1]) - min(ham[0], spam[0])
+        if 2 * common >= whole or whole - common <= MONTH:
+            return entries
+        periods = f"ham runs from {days(*ham)} and spam from {days(*spam)}"
+        kept = [entry for entry in entries if start <= (entry.time or 0) <= end]
+        if len({entry.spam for entry in kept}) < 2:
+            raise DataError(
+                f"the {periods}, with no overlap to evaluate: add mail of the same period, or "
+                "accept results that are too good with --whole-period"
+            )
+        self.notes.append(
+            f"The {periods}, so only their overlap is evaluated: {len(kept):,} of "
+            f"{len(entries):,} messages (--whole-period keeps all)."
+        )
+        return kept
+
+
+def days(*times: float) -> str:
+    return " to ".join(f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d}" for time in times)
