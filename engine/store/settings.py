@@ -1,7 +1,22 @@
 """The `[store]` section of the configuration file."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from ..settings import Section
 
 
 class Store(Section, frozen=True):
-    """Where lessons are kept, and how many."""
+    """Where lessons are kept, how many, and who may add them how fast."""
+
+    # A libpq URL or connection string. Empty keeps the journal in SQLite, in the state folder.
+    postgres: str = ""
+    keep: Annotated[int, Meta(ge=100)] = 50_000  # lessons of each class that a rebuild keeps
+    daily_limit: Annotated[int, Meta(ge=0)] = 100  # a user's lessons in 24 hours; the rest wait
+    # Unix accounts that act for many users, and so are believed when they name one.
+    mail_accounts: tuple[str, ...] = ("vmail", "www-data")
+
+    def __repr__(self) -> str:
+        """Without `postgres`, which may hold a password."""
+        return f"Store(keep={self.keep}, daily_limit={self.daily_limit}, ...)"

@@ -1,0 +1,121 @@
+"""The state folder: what lies where, and who may reach it.
+
+Other users may pass through the folder to the spool, and nothing else. What root creates in a
+folder that belongs to another user is given to that user, so `sudo spamctl` never locks the
+daemon out.
+"""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ..errors import CannotCreateError
+
+FOLDER_MODE = 0o711
+# Sticky, so that none can remove another's file; set-group-id, so that the daemon can read each.
+SPOOL_MODE = 0o3733
+PRIVATE = 0o600
+
+
+class Folder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).absolute()
+        self.journal = self.path / "journal.db"
+        self.spool = self.path / "spool"
+        self.cache = self.path / "cache"
+
+    @property
+    def is_ours(self) -> bool:
+        """False for a user who may only drop lessons in the spool."""
+        return os.access(self.path, os.R_OK | os.X_OK)
+
+    def snapshot(self, method: str) -> Path:
+        return self.path / f"{method}.snapshot"
+
+    def prepare(self) -> None:
+        """Create whatever folders are missing."""
+        try:
+            if not self.path.is_dir():
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self._make(self.path, FOLDER_MODE)
+        except OSError as error:
+            raise CannotCreateError(
+                f"cannot create the state folder {self.path}: {error.strerror}"
+            ) from None
+        with suppress(OSError):  # scoring needs neither, and training says what it lacks
+            self._make(self.spool, SPOOL_MODE)
+            self._make(self.cache, 0o700)
+
+    def require_ours(self) -> None:
+        self.prepare()
+        if not self.is_ours:
+            raise CannotCreateError(
+                f"the state folder {self.path} is closed to this user: run as its owner or as root"
+            )
+
+    def create(self, path: Path, flags: int = os.O_EXCL) -> int:
+        """A descriptor of a new private file."""
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW | flags, PRIVATE)
+        self.hand_over(descriptor)
+        return descriptor
+
+    def owner(self) -> tuple[int, int] | None:
+        """The user and group to whom root must give what it creates here, if any."""
+        if os.geteuid() != 0 or (status := os.stat(self.path)).st_uid == 0:
+            return None
+        return status.st_uid, status.st_gid
+
+    def hand_over(self, descriptor: int) -> None:
+        if owner := self.owner():
+            os.fchown(descriptor, *owner)
+
+    def hand_over_cache(self) -> None:
+        """The rule compiler writes there by itself."""
+        if owner := self.owner():
+            with suppress(OSError), opened_folder(self.cache) as cache:
+                for name in os.listdir(cache):
+                    os.chown(name, *owner, dir_fd=cache, follow_symlinks=False)
+
+    @contextmanager
+    def locked(self, name: str, wait: bool = True) -> Iterator[bool]:
+        """Hold a lock that dies with its process. False if another has it and `wait` is off."""
+        try:
+            descriptor = self.create(self.path / f"{name}.lock", flags=0)
+        except OSError:  # where not even this can be written, there is nothing to guard
+            yield True
+            return
+        try:
+            yield lock(descriptor, wait)
+        finally:
+            os.close(descriptor)
+
+    def _make(self, path: Path, mode: int) -> None:
+        try:
+            path.mkdir(0o700)
+        except FileExistsError:
+            if path.is_dir():
+                return
+            raise
+        with opened_folder(path) as descriptor:
+            self.hand_over(descriptor)
+            os.fchmod(descriptor, mode)
+
+
+@contextmanager
+def opened_folder(path: Path) -> Iterator[int]:
+    """Never through a link: the folder's owner could lead root anywhere with one."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def lock(descriptor: int, wait: bool = False) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        return False
+    return True
