@@ -1,0 +1,213 @@
+"""The milter protocol: everything that passes between pymilter's C module and the service.
+
+Only the end of a message is answered. At other steps the MTA does not wait, so a message costs it
+one round trip, and nothing before the end can refuse mail.
+"""
+
+import codecs
+import logging
+import re
+import sys
+from typing import Any
+
+import milter
+
+from ..engine.message.received import Hop, parse_hop
+from . import headers
+from .decision import Decision
+from .networks import parse_address
+from .origin import Origin
+from .service import Service, Setup
+from .settings import Policy
+from .transaction import Transaction
+
+Context = Any  # pymilter's, which has no public type
+
+logger = logging.getLogger(__name__)
+
+CONTINUE: int = milter.CONTINUE
+NOREPLY: int = milter.NOREPLY
+ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.QUARANTINE
+STEPS = (
+    milter.P_NOUNKNOWN
+    | milter.P_NOEOH
+    | milter.P_NR_CONN
+    | milter.P_NR_HELO
+    | milter.P_NR_RCPT
+    | milter.P_NR_HDR
+    | milter.P_NR_BODY
+    | milter.P_HDR_LEADSPC
+)
+REFUSALS = {
+    "reject": (milter.REJECT, "550", "5.7.1", "Message refused as spam"),
+    "tempfail": (milter.TEMPFAIL, "451", "4.7.1", "Message could not be checked, try again later"),
+}
+# What Postfix replaces with "?" before it writes a HELO name into its Received field.
+NEUTERED = re.compile('[\0- \x7f<>()\\\\";@\udc80-\udcff]')
+LONGEST_NAME = 1_024
+LOCALHOST = ("localhost", "127.0.0.1")
+
+
+class Session:
+    """One connection from the MTA, which carries any number of messages in turn."""
+
+    __slots__ = ("address", "helo", "mail_reply", "name", "setup", "space", "transaction")
+    setup: Setup
+
+    def __init__(self, steps: int) -> None:
+        self.mail_reply = NOREPLY if steps & milter.P_NR_MAIL else CONTINUE
+        self.space = " " if steps & milter.P_HDR_LEADSPC else ""
+        self.name, self.address = LOCALHOST
+        self.helo = ""
+        self.transaction: Transaction | None = None
+
+
+def raw(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def let_bytes_through(error: UnicodeError) -> tuple[str | bytes, int]:
+    """Stands in for the `strict` error handler.
+
+    pymilter converts names strictly before a callback runs, and would drop the step, with the
+    client's address or a field's value, for one bad byte. Nor could it hand back a Subject that is
+    not UTF-8. It calls from no Python frame, or from this module; all other code stays strict.
+    """
+    caller = sys._getframe().f_back
+    if caller is None or caller.f_globals is globals():
+        return codecs.lookup_error("surrogateescape")(error)
+    raise error
+
+
+class Callbacks:
+    def __init__(self, service: Service, over_tcp: bool) -> None:
+        self.stopping = False
+        self.busy: set[Session] = set()  # those in the middle of a message
+        self._service = service
+        # Postfix's smtpd and cleanup write in turn. Unless a reply comes between them, the second
+        # write waits 40 ms for a delayed ACK. pymilter answers DATA without taking the GIL.
+        self._steps = STEPS if over_tcp else STEPS | milter.P_NODATA
+
+    def register(self) -> None:
+        codecs.register_error("strict", let_bytes_through)
+        milter.set_exception_policy(CONTINUE)
+        milter.set_connect_callback(self.connect)
+        milter.set_helo_callback(self.helo)
+        milter.set_envfrom_callback(self.mail)
+        milter.set_envrcpt_callback(self.recipient)
+        milter.set_header_callback(self.header)
+        milter.set_body_callback(self.body)
+        milter.set_eom_callback(self.end_of_message)
+        milter.set_abort_callback(self.abort)
+        milter.set_close_callback(self.abort)
+        milter.register("spamctl", negotiate=self.negotiate)
+
+    def negotiate(self, context: Context, options: list[int]) -> int:
+        if self.stopping:
+            return int(milter.REJECT)  # the MTA does as if the daemon had gone
+        # Postfix holds back a step that needs no reply, and lookups should start at MAIL.
+        steps = self._steps if self._service.setup.checks else self._steps | milter.P_NR_MAIL
+        options[:] = options[0] & ACTIONS, options[1] & steps, 0, 0
+        context.setpriv(Session(options[1]))
+        return CONTINUE
+
+    def connect(self, context: Context, name: str, family: int, address: object) -> int:
+        session = context.getpriv()
+        if not isinstance(address, tuple):  # a local program, or a client of unknown address
+            session.name, session.address = LOCALHOST if name == "localhost" else ("unknown", "")
+            return NOREPLY
+        session.name = "unknown" if name.startswith("[") else name[:LONGEST_NAME]
+        session.address = address[0].removeprefix("::ffff:")
+        # Sendmail's Received field has an unconfirmed name, and IPv6 addresses spelt out. Its `_`
+        # macro is that very text. Postfix, which alone sends `v`, has another meaning for it.
+        if (name.startswith("[") or ":" in session.address) and not context.getsymval("v"):
+            hop = parse_hop(b"from - (%s)" % raw(context.getsymval("_") or ""))
+            if hop and parse_address(hop.address.decode()) == parse_address(session.address):
+                session.name, session.address = hop.name.decode(), hop.address.decode()
+        return NOREPLY
+
+    def helo(self, context: Context, name: str) -> int:
+        context.getpriv().helo = NEUTERED.sub("?", name[:LONGEST_NAME])
+        return NOREPLY
+
+    def mail(self, context: Context, sender: bytes, *parameters: bytes) -> int:
+        session: Session = context.getpriv()
+        self._end(session)
+        name = raw(NEUTERED.sub("?", session.name))
+        hop = Hop(raw(session.helo) or name, name.lower(), session.address.encode())
+        client = Origin(hop, parse_address(session.address), (context.getsymval("j") or "").lower())
+        session.setup = self._service.setup
+        authenticated = bool(context.getsymval("{auth_authen}"))
+        session.transaction = session.setup.begin(client, mailbox(sender), authenticated)
+        self.busy.add(session)
+        return session.mail_reply
+
+    def recipient(self, context: Context, address: bytes, *parameters: bytes) -> int:
+        context.getpriv().transaction.add_recipient(mailbox(address))
+        return NOREPLY
+
+    def header(self, context: Context, name: str, value: bytes) -> int:
+        context.getpriv().transaction.add_field(name, value)
+        return NOREPLY
+
+    def body(self, context: Context, chunk: bytes) -> int:
+        context.getpriv().transaction.add_body(chunk)
+        return NOREPLY
+
+    def end_of_message(self, context: Context) -> int:
+        session: Session = context.getpriv()
+        transaction, policy = session.transaction, session.setup.policy
+        assert transaction is not None
+        queue_id = context.getsymval("i") or "NOQUEUE"
+        try:
+            forged, complete = headers.removals(transaction.verdict_fields, policy.observe)
+            if not complete:
+                transaction.limits.add("verdicts")
+            decision = self._service.conclude(session.setup, transaction, queue_id)
+            if decision.action in REFUSALS and not policy.observe:
+                code, *reply = REFUSALS[decision.action]
+                context.setreply(*reply)
+                return int(code)
+            for name, index in forged:
+                context.chgheader(name, index, None)
+            mark(context, transaction, decision, policy, session.space)
+        except milter.error as error:
+            logger.warning("%s: the MTA did not take the verdict: %s", queue_id, error)
+        finally:
+            self._end(session)
+        return CONTINUE
+
+    def abort(self, context: Context) -> int:
+        if session := context.getpriv():
+            self._end(session)
+        return CONTINUE
+
+    def _end(self, session: Session) -> None:
+        if transaction := session.transaction:
+            session.transaction = None
+            self.busy.discard(session)
+            if transaction.inquiry:
+                transaction.inquiry.close()
+
+
+def mailbox(path: bytes) -> str:
+    return path[:LONGEST_NAME].strip(b"<> ").decode("utf-8", "surrogateescape")
+
+
+def mark(
+    context: Context, transaction: Transaction, decision: Decision, policy: Policy, space: str
+) -> None:
+    # Where forged fields remain, the true ones go above them.
+    position = 0 if "verdicts" in transaction.limits else -1
+    for name, value in headers.verdict_fields(decision, policy):
+        context.addheader(name, space + value, position)
+    if policy.observe or decision.kind != "spam":
+        return
+    if tag := policy.subject_tag.strip():
+        for index, subject in enumerate(transaction.subjects, 1):
+            if changed := headers.tagged(subject.decode("utf-8", "surrogateescape"), tag):
+                context.chgheader("Subject", index, space + changed)
+        if not transaction.subjects:
+            context.addheader("Subject", space + tag)
+    if decision.action == "quarantine":
+        context.quarantine(f"spamctl: score {decision.score:.1f}")

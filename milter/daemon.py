@@ -1,0 +1,156 @@
+"""The daemon's life: start, reload on SIGUSR1, and stop on SIGTERM, SIGINT or SIGHUP.
+
+libmilter claims all three of those for stopping, which is why SIGHUP cannot mean reload.
+"""
+
+import gc
+import logging
+import os
+import resource
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import NoReturn, Protocol
+
+import milter
+
+from ..engine.errors import ConfigError, SpamctlError
+from ..engine.filter import Filter
+from ..engine.settings import Learning, Scoring
+from ..engine.store.settings import Store
+from . import listener, systemd
+from .callbacks import Callbacks
+from .endpoint import Endpoint, parse_endpoint
+from .log import Log
+from .service import Service, Setup
+from .settings import Dns, Milter, Policy
+
+logger = logging.getLogger(__name__)
+
+RELOAD = signal.SIGUSR1
+STOPS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+GRACE = 3.0  # seconds that messages in progress are given at a stop
+LISTENER_FAILED = -1
+FIXED = ("socket", "socket_mode", "socket_group", "metrics_port")  # until a restart
+
+
+class Configuration(Protocol):
+    @property
+    def state(self) -> str: ...
+    @property
+    def learning(self) -> Learning: ...
+    @property
+    def scoring(self) -> Scoring: ...
+    @property
+    def store(self) -> Store: ...
+    @property
+    def milter(self) -> Milter: ...
+    @property
+    def policy(self) -> Policy: ...
+    @property
+    def dns(self) -> Dns: ...
+
+
+def set_up(config: Configuration) -> Setup:
+    return Setup(config.milter, config.policy, config.dns, config.scoring)
+
+
+class Daemon:
+    def __init__(self, load: Callable[[], Configuration]) -> None:
+        """Load the models and open the socket. `load` is called again at each reload."""
+        self._load = load
+        self._events: SimpleQueue[int] = SimpleQueue()
+        signal.signal(RELOAD, lambda number, _: self._events.put(number))
+        config = self._first = load()
+        setup = set_up(config)
+        self.endpoint: Endpoint = parse_endpoint(config.milter.socket)
+        # Found out now, but opened last: an MTA would wait on a socket that nothing answers.
+        listener.claim(self.endpoint)
+        most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+        self._log = Log()
+        logging.basicConfig(handlers=[self._log], level=logging.INFO, force=True)
+        self._filter = Filter(config.state, config.learning, config.scoring, config.store)
+        self._filter.follow()
+        self._service = Service(self._filter, setup, self._log)
+        self._callbacks = Callbacks(self._service, over_tcp=not self.endpoint.path)
+        if port := config.milter.metrics_port:
+            from .metrics import Metrics
+
+            self._service.observer = Metrics(port, self._filter, self._callbacks.busy).observe
+        self._callbacks.register()
+        listener.listen(self.endpoint, config.milter)
+        # Linux gives a signal to the main thread if it can, and so not to libmilter's, which
+        # takes up to five seconds over stopping and cuts off messages in progress.
+        for stop in STOPS:
+            signal.signal(stop, lambda number, _: self._events.put(number))
+
+    def serve(self) -> NoReturn:
+        gc.freeze()  # a full collection need not walk the imports while mail waits
+        threading.Thread(target=self._listen, name="libmilter", daemon=True).start()
+        logger.info("listening on %s; %s", self.endpoint, self._training())
+        systemd.notify("READY=1")
+        while (event := self._next_event()) == RELOAD:
+            self._reload()
+        self._stop()
+        # libmilter's threads would call into an interpreter that is being taken down.
+        os._exit(os.EX_OSERR if event == LISTENER_FAILED else os.EX_OK)
+
+    def _listen(self) -> None:
+        try:
+            milter.main()
+        except milter.error:
+            logger.error("libmilter has stopped listening; syslog has the reason")
+            self._events.put(LISTENER_FAILED)
+        else:
+            self._events.put(signal.SIGTERM)
+
+    def _next_event(self) -> int:
+        while True:
+            with suppress(Empty):  # a signal that another thread took is handled on waking
+                return self._events.get(timeout=1)
+
+    def _training(self) -> str:
+        engine = self._filter.engine
+        learned = f"{engine.ham} ham and {engine.spam} spam learned"
+        if engine.ready:
+            return learned
+        return f"{learned}: nothing is flagged until there are {engine.scoring.min_lessons} of each"
+
+    def _reload(self) -> None:
+        systemd.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        try:
+            config = self._load()
+            if config.state != self._first.state:
+                raise ConfigError("a change of `state` needs a restart")
+            setup = set_up(config)
+            self._filter.reconfigure(config.learning, config.scoring, config.store)
+        except SpamctlError as error:
+            logger.error("configuration not reloaded, and the old one stays: %s", error)
+        except Exception:
+            logger.exception("configuration not reloaded, and the old one stays")
+        else:
+            self._service.setup = setup
+            for key in FIXED:
+                if getattr(config.milter, key) != getattr(self._first.milter, key):
+                    logger.warning("the change of `milter.%s` needs a restart", key)
+            logger.info("configuration reloaded")
+        systemd.notify("READY=1")
+
+    def _stop(self) -> None:
+        systemd.notify("STOPPING=1")
+        self._callbacks.stopping = True
+        listener.release(self.endpoint)
+        deadline = time.monotonic() + GRACE
+        while self._callbacks.busy and time.monotonic() < deadline:
+            time.sleep(0.01)
+        # The journal is the truth, so nothing is lost if a snapshot is not finished in time.
+        closing = threading.Thread(target=self._filter.close, daemon=True)
+        closing.start()
+        closing.join(GRACE)
+        logger.info("stopped")
+        self._log.close()  # its last pause also lets libmilter send the last replies
