@@ -14,6 +14,7 @@ build: build/kernels.stamp
 
 test: build
 	packaging/install-packages test
+	packaging/unpack-sendmail
 	$(BIN)/pytest
 
 lint: build

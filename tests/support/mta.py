@@ -20,9 +20,8 @@ def public_folder():
     return folder
 
 
-def need_root():
-    if os.geteuid():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("an MTA starts only as root")
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def crlf(raw):
@@ -57,7 +56,8 @@ class Mta:
     QUEUED: re.Pattern  # finds the queue id in the reply to a message
 
     def __init__(self):
-        need_root()
+        if os.geteuid():
+            unavailable("an MTA starts only as root")
         self.folder = public_folder()
         self.port = free_port()
         self.log_file = self.folder / "mail.log"

@@ -4,15 +4,17 @@ with Postfix(daemon.socket) as postfix:
     postfix.deliver(raw).header("X-Spam-Status")
 """
 
+import os
 import re
 import shutil
 import subprocess
+import time
 
 from spamctl.milter.endpoint import parse_endpoint
 from spamctl.milter.mta import postfix_lines
 
 from .daemon import is_listening, wait_for
-from .mta import Mta
+from .mta import Mta, unavailable
 
 MAIN = """\
 compatibility_level = 3.6
@@ -73,6 +75,8 @@ class Postfix(Mta):
     QUEUED = re.compile(r"queued as (\w+)")
 
     def __init__(self, socket=None, main="", master="", chroot=False):
+        if not os.path.exists("/usr/sbin/postfix"):
+            unavailable("Postfix is not installed")
         super().__init__()
         self.config = self.folder / "etc"
         self.queue = self.folder / "queue"
@@ -96,7 +100,7 @@ class Postfix(Mta):
     def _write(self, name, text):
         (self.config / name).write_text(text)
         # Postfix pauses over a file that was changed within the last second.
-        subprocess.run(["touch", "-d", "1 minute ago", self.config / name], check=True)
+        os.utime(self.config / name, (0, time.time() - 60))
 
     def run(self, command, *arguments, input=None, check=True):
         """One of Postfix's programs, on this instance. Returns what it printed."""
