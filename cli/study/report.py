@@ -103,12 +103,13 @@ def sweeps(curves: list[Curve]) -> Iterator[Picture]:
 def thresholds(scored: Scores) -> Table:
     rows: list[tuple[str, ...]] = []
     for threshold in THRESHOLDS:
-        flagged = scored.ready & (scored.scores >= threshold)
-        hm, sm = flagged[~scored.labels], ~flagged[scored.labels]
+        flagged = scored.scores >= threshold
+        hm, sm = flagged[scored.ready & ~scored.labels], ~flagged[scored.ready & scored.labels]
         name = f"{threshold}{' (in use)' * (threshold == SPAM_SCORE)}"
-        cells = ((f"{wrong.sum():,}", f"{100 * wrong.mean():.2f}") for wrong in (hm, sm))
+        cells = ((f"{w.sum():,}", f"{100 * w.sum() / max(len(w), 1):.2f}") for w in (hm, sm))
         rows.append((name, *next(cells), *next(cells)))
-    return Table("Thresholds", ("spam from", "ham flagged", "hm%", "spam missed", "sm%"), rows)
+    header = "spam from", "ham flagged", "hm%", "spam missed", "sm%"
+    return Table("Thresholds, once the filter was trained", header, rows)
 
 
 def mistakes(scored: Scores, quoted: Corpus | None) -> Table:

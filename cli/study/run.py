@@ -81,8 +81,11 @@ def evaluate(options: Options, config: Config) -> None:
 
 
 def sources_of(options: Options) -> Sources:
-    corpora = tuple(None if path == DASH else path for path in options.corpora)
-    if not (corpora or options.ham or options.spam):
+    corpora, ham, spam = (
+        tuple(None if path == DASH else path for path in dict.fromkeys(paths))
+        for paths in (options.corpora, options.ham, options.spam)
+    )
+    if not (corpora or ham or spam):
         if sys.stdin is None or sys.stdin.isatty():
             raise UsageError("name a labelled corpus, or mail with --ham PATH --spam PATH")
         corpora = (None,)
@@ -92,8 +95,8 @@ def sources_of(options: Options) -> Sources:
         raise UsageError(f"{both.pop()} is given as both --ham and --spam")
     return Sources(
         corpora,
-        options.ham,
-        options.spam,
+        ham,
+        spam,
         options.label_header,
         options.label_file,
         options.order,
@@ -115,8 +118,9 @@ def request_of(options: Options, config: Config) -> Request:
         bogofilter.find_program()
     settings = [parse_setting(text, swept=False) for text in options.settings]
     settings += [parse_setting(text, swept=True) for text in options.sweeps]
+    configured = config.learning, config.scoring, config.store.keep
     return Request(
-        tuple(choose_methods(names, settings, paper, config.learning, config.scoring)),
+        tuple(choose_methods(names, settings, paper, *configured)),
         tuple(dict.fromkeys(options.protocols)),
         tuple(dict.fromkeys(options.variants)) or ("raw",),
         tuple(map(parse_regime, dict.fromkeys(options.regimes))),

@@ -45,9 +45,10 @@ class Mbox:
         while envelope:
             size, following = self._next_envelope(0)
             body, claim, gone = storage_fields(self._data, self._start, self._start + size)
-            claimed = body - self._start + claim
-            if following and size < claimed <= LONGEST_CLAIM and self._ends_message(claimed):
-                size, following = self._next_envelope(claimed - 1)
+            if following and 0 < claim <= LONGEST_CLAIM:
+                claimed = self._claimed_end(body - self._start, claim)
+                if claimed > size:
+                    size, following = self._next_envelope(claimed - 1)
             data, start = self._data, self._start
             stop = start + size
             self._start = data.find(b"\n", stop) + 1
@@ -78,9 +79,22 @@ class Mbox:
             else:
                 offset = at - start
 
-    def _ends_message(self, offset: int) -> bool:
-        while not self._ended and len(self._data) < self._start + offset + LOOK_AHEAD:
+    def _claimed_end(self, body: int, claim: int) -> int:
+        """The offset at which a body of `claim` bytes ends, or 0 if no message ends there."""
+        while not self._ended and len(self._data) < self._start + body + 2 * claim + LOOK_AHEAD:
             self._read_more()
+        if self._ends_message(body + claim):
+            return body + claim
+        # The file may have been given CRLF line ends after its lengths were written.
+        end = self._start + body
+        missing = claim if self._data.endswith(b"\r\n", 0, end) and claim <= BLOCK else 0
+        while missing:
+            counted, end = end, end + missing
+            missing = self._data.count(b"\r", counted, end)
+        end -= self._start
+        return end if end > body and self._ends_message(end) else 0
+
+    def _ends_message(self, offset: int) -> bool:
         at = self._start + offset
         while at < self._start + offset + 4 and self._data.startswith((b"\r", b"\n"), at):
             at += 1

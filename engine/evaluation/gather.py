@@ -27,9 +27,11 @@ BOM = b"\xef\xbb\xbf"
 
 
 class Sources(Struct, frozen=True):
-    corpora: tuple[Path | None, ...] = ()  # with labels of their own; None is standard input
-    ham: tuple[Path, ...] = ()
-    spam: tuple[Path, ...] = ()
+    """A path of None is standard input."""
+
+    corpora: tuple[Path | None, ...] = ()  # with labels of their own
+    ham: tuple[Path | None, ...] = ()
+    spam: tuple[Path | None, ...] = ()
     label_header: str | None = None
     label_file: Path | None = None
     order: Order | None = None  # by default, whichever suits the sources

@@ -38,7 +38,9 @@ def roc(scores: Floats, labels: Flags) -> Roc:
 
 
 def lam(false_positives: int, ham: int, false_negatives: int, spam: int) -> float:
-    """The logistic average of hm and sm. A count of none, or of all, is moved by a half."""
+    """The logistic average of hm and sm. A lone count of none, or of all, is moved by a half."""
+    if false_positives == false_negatives == 0:
+        return 0.0
 
     def logit(errors: float, total: int) -> float:
         errors = min(max(errors, 0.5), total - 0.5)

@@ -10,11 +10,12 @@ from msgspec import Struct
 from ..errors import ConfigError, UsageError
 from ..models import registry
 from ..settings import Learning, Scoring
+from ..store.settings import Store
 
 BOGOFILTER = "bogofilter"
 PAPER_METHODS = ("dmc", "ppm", BOGOFILTER, "lr", "svm")
 AS_PUBLISHED = {"lr": "lr-batch", "svm": "svm-batch"}
-PAPER_MEMORY_MB = 2048
+PAPER_MEMORY_MB = 1024
 ALIASES = {"lambda": "cost_ratio", "λ": "cost_ratio", "χ": "chi"}
 LEARNING_KEYS = ("memory_mb", "bundled_rules")
 
@@ -34,6 +35,7 @@ class Method(Struct, frozen=True):
     learning: Learning
     scoring: Scoring
     direct: bool  # taught exactly in the order given, without the journal's rebuilds
+    keep: int  # lessons of each class that the journal retains
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -41,6 +43,8 @@ class Method(Struct, frozen=True):
         if self.name == BOGOFILTER:
             return {}
         shared = {key: getattr(self.learning, key) for key in (*LEARNING_KEYS, "rule_files")}
+        if not self.direct:
+            shared["keep"] = self.keep
         kind = registry.model_class(self.learning.method).Parameters
         own = msgspec.convert(self.learning.parameters, kind, strict=False)
         return {**msgspec.to_builtins(own), **msgspec.to_builtins(self.scoring), **shared}
@@ -66,6 +70,7 @@ def choose_methods(
     paper: bool,
     learning: Learning,
     scoring: Scoring,
+    keep: int = Store().keep,
 ) -> list[Method]:
     """A setting goes to every method that has it. `learning` and `scoring` are as configured."""
     methods, unused, known = [], list(settings), set[str]()
@@ -78,7 +83,7 @@ def choose_methods(
         for values in product(*(setting.values for setting in own.values())):
             chosen = dict(zip(own, values, strict=True))
             point = tuple((key, value) for key, value in chosen.items() if own[key].swept)
-            methods.append(Method(name, point, *applied(chosen, base, scoring), direct=paper))
+            methods.append(Method(name, point, *applied(chosen, base, scoring), paper, keep))
     if unused:
         name = ".".join(filter(None, (unused[0].method, unused[0].name)))
         raise UsageError(

@@ -1,57 +1,102 @@
 """spamctl's methods as filters under test. They live in memory and never see the state folder."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..engine import Engine, new_model
 from ..message import Message, read
+from ..store.replay import Replay
 from .corpus import Corpus
 from .methods import Method
 from .subject import Answer, Lesson, Subject, Tick
 
 
-class Direct(Subject):
+def new_engine(method: Method) -> Engine:
+    return Engine(new_model(method.learning), method.scoring)
+
+
+class Own(Subject):
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._scored: dict[int, Message] = {}  # the latest one, whose lesson often comes next
+
+    @property
+    @abstractmethod
+    def engine(self) -> Engine: ...
+
+    @abstractmethod
+    def read(self, index: int) -> Message: ...
+
+    def message(self, index: int) -> Message:
+        return self._scored.get(index) or self.read(index)
+
+    def score(self, index: int) -> Answer:
+        self._scored = {index: self.read(index)}
+        verdict = self.engine.classify(self._scored[index])
+        return verdict.score, verdict.kind != "untrained"
+
+    def size(self) -> int:
+        return self.engine.model.size()
+
+    def nodes(self) -> int | None:
+        return getattr(self.engine.model, "nodes", None)
+
+
+class Direct(Own):
     """The engine alone, taught in exactly the order given, as the methods were published."""
 
     def __init__(self, method: Method, corpus: Corpus) -> None:
-        self._corpus = corpus
-        self._engine = Engine(new_model(method.learning), method.scoring)
+        super().__init__(corpus)
+        self._engine = new_engine(method)
 
-    def score(self, index: int) -> Answer:
-        return self._score(self._read(index))
+    @property
+    def engine(self) -> Engine:
+        return self._engine
+
+    def read(self, index: int) -> Message:
+        return read(self._corpus.raw(index))
 
     def teach(self, index: int, spam: bool) -> None:
-        self._engine.learn(self._read(index), spam)
-
-    def score_then_teach(self, index: int, spam: bool) -> Answer:
-        message = self._read(index)
-        answer = self._score(message)
-        self._engine.learn(message, spam)
-        return answer
+        self._engine.learn(self.message(index), spam)
 
     def teach_all(self, lessons: Sequence[Lesson], tick: Tick) -> None:
         def messages() -> Iterator[tuple[Message, bool]]:
             for index, spam in lessons:
-                yield self._read(index), spam
+                yield self.read(index), spam
                 tick()
 
         self._engine.learn_batch(messages())
 
-    def size(self) -> int:
-        return self._engine.model.size()
 
-    def nodes(self) -> int | None:
-        return getattr(self._engine.model, "nodes", None)
+class Journalled(Own):
+    """The filter as it runs live: with its rebuilds, and learning a repeated message once."""
+
+    def __init__(self, method: Method, corpus: Corpus) -> None:
+        super().__init__(corpus)
+        self._replay = Replay(partial(new_engine, method), method.keep)
+        self._unlearned: dict[int, Tick] = {}
+
+    @property
+    def engine(self) -> Engine:
+        return self._replay.engine
+
+    def read(self, index: int) -> Message:
+        return read(self._corpus.raw(index), identify=True)
+
+    def teach(self, index: int, spam: bool) -> None:
+        self._replay.teach(self.message(index), spam, partial(self._reload, index))
+
+    def teach_all(self, lessons: Sequence[Lesson], tick: Tick) -> None:
+        self._unlearned |= {index: tick for index, _ in lessons}
+        self._replay.teach_all(
+            (self.read(index), spam, partial(self._reload, index)) for index, spam in lessons
+        )
 
     def close(self) -> None:
-        pass
+        del self._replay  # it refers back to this, so its models would wait for the collector
 
-    def _read(self, index: int) -> Message:
+    def _reload(self, index: int) -> Message:
+        if tick := self._unlearned.pop(index, None):  # a journal's lessons are learned later
+            tick()
         return read(self._corpus.raw(index))
-
-    def _score(self, message: Message) -> Answer:
-        verdict = self._engine.classify(message)
-        return verdict.score, verdict.kind != "untrained"
-
-
-Journalled = Direct

@@ -1,4 +1,4 @@
-"""Each protocol as trials: what a new filter is taught, and then what it is asked, in what order."""
+"""Each protocol as trials: what a new filter is taught, then what it is asked, in what order."""
 
 import numpy as np
 from msgspec import Struct

@@ -21,7 +21,7 @@ from .protocols import ONLINE, TABLE_3, Design, Designer, Trial
 from .results import FORMAT, CorpusFacts, Cost, Difference, Result, Scores, Study, measure
 from .trial import Outcome, run_trial
 from .variants import variant
-from .workers import cores, run_all
+from .workers import run_all, usual_workers
 
 Report = Callable[[int, int], None]  # steps done, and in all
 Key = tuple[bytes, str, Trial]
@@ -74,10 +74,10 @@ def run_study(
                         method.parameters or peer,
                     )
                 )
-    if any(2 * scores.ready.sum() < len(scores.ready) for scores in all_scores):
+    if unready := max(int(np.sum(scores.labels & ~scores.ready)) for scores in all_scores):
         notes.append(
-            "In some results most messages met a filter with too few lessons to flag anything, so "
-            "sm% is high: add mail, or lower the number with --set min_lessons=N."
+            f"Up to {unready:,} of the spam missed came before the filter had enough lessons of "
+            "both classes to flag anything (--set min_lessons=N; --skip N leaves the start out)."
         )
     spam = int(corpus.labels.sum())
     study = Study(
@@ -133,7 +133,8 @@ class Runs:
             partial(run_trial, self._ran[key], corpora[key[1]], key[2], request.seed)
             for key in keys
         ]
-        outcomes = run_all(jobs, request.jobs or cores(), lambda n: report(rewriting + n, total))
+        workers = request.jobs or usual_workers(max(m.learning.memory_mb for m in request.methods))
+        outcomes = run_all(jobs, workers, lambda done: report(rewriting + done, total))
         self._outcomes: dict[Key, Outcome] = dict(zip(keys, outcomes, strict=True))
 
     @staticmethod

@@ -23,8 +23,8 @@ class Subject(ABC):
     def size(self) -> int:
         """Bytes of what it has learned."""
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:  # noqa: B027 (most hold nothing to release)
+        """Give back memory and scratch files."""
 
     def nodes(self) -> int | None:
         """Of its trees, if it has any."""

@@ -24,8 +24,10 @@ class Cancelled(Exception):
     """Unwinds a job, so that it clears its scratch files away."""
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def usual_workers(model_mb: int) -> int:
+    """One for each core, while each has memory for a model and for its rebuilt successor."""
+    memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+    return max(1, min(len(os.sched_getaffinity(0)), memory_mb // (2 * model_mb)))
 
 
 def run_all(

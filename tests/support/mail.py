@@ -86,6 +86,14 @@ def labelled_mbox(pairs):
     return mbox(b"X-Label: %s\n%s" % (b"spam" if label else b"ham", raw) for raw, label in pairs)
 
 
+def write_files(folder, files):
+    """Write {relative name: bytes} under a folder, and return the folder."""
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
 def cli(*arguments, input=b"", **options):
     """Run `spamctl` in a process of its own. The result's stdout and stderr are text."""
     done = subprocess.run(

@@ -1,0 +1,212 @@
+"""Regenerate the tables and figures of docs/study.md, by running the commands that it shows.
+
+    python -m tests.benchmarks.study CORPORA [PART...] [--again METHOD]...
+
+CORPORA is a folder that holds `lingspam` and `trec07p`. Each method's run is kept in build/study,
+and is repeated only if `--again` names the method (or `all`).
+"""
+
+import argparse
+import csv
+import hashlib
+import io
+import re
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from spamctl.cli.study import figures
+from spamctl.cli.study.tables import area, row_name
+from spamctl.engine.evaluation.results import Scores, Study
+from tests.support.mail import COMMAND
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGE, PICTURES, KEPT = ROOT / "docs/study.md", ROOT / "docs/study", ROOT / "build/study"
+
+PUBLISHED = ("dmc", "ppm", "bogofilter", "lr", "svm")
+TREC = "trec07p --limit 10000"
+SIZES = {"small": "trec07p --limit 3300", "large": "trec07p --limit 18110"}
+HOLDOUT = "--preset paper --protocol holdout"
+CHI = "--sweep chi=0,0.5,4,16,64,256,1000,9000"
+WRONG = ("errors", "false positives", "false negatives")
+
+
+class Runner:
+    def __init__(self, corpora, again, jobs):
+        self.corpora, self.again, self.jobs = corpora, again, jobs
+        self.fresh = set()
+        self.commands = {}
+
+    def __call__(self, options, *methods):
+        """The (result, scores) pairs of one command."""
+        self.commands[" --method ".join([f"spamctl evaluate {options}", *methods])] = None
+        return [curve for method in methods for curve in self.one(options, method)]
+
+    def one(self, options, method):
+        line = f"{options} --method {method}"
+        stem = KEPT / hashlib.sha256(line.encode()).hexdigest()[:16]
+        results, scores = stem.with_suffix(".json"), stem.with_suffix(".csv")
+        if not results.exists() or ({method, "all"} & self.again and line not in self.fresh):
+            print("spamctl evaluate", line, flush=True)
+            arguments = [
+                "--config=/dev/null",
+                "evaluate",
+                *line.split(),
+                "--json",
+                "--scores",
+                scores,
+            ]
+            arguments += [f"--jobs={self.jobs}"] if self.jobs else []
+            results.write_bytes(subprocess.check_output([*COMMAND, *arguments], cwd=self.corpora))
+            self.fresh.add(line)
+        rows = defaultdict(list)
+        for *key, index, label, score in csv.reader(scores.read_text().splitlines()[1:]):
+            rows[tuple(key)].append((int(index), label == "spam", float(score)))
+        for result in msgspec.json.decode(results.read_bytes(), type=Study).results:
+            key = result.method_label, result.protocol_label, result.variant
+            yield result, Scores(*map(np.array, zip(*rows[key], strict=True)), None, None)
+
+
+def markdown(cells, corner="method"):
+    """A table of {(row, column): text}."""
+    rows, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
+    lines = [[corner, *columns], ["---"] * (len(columns) + 1)]
+    lines += [[row, *(cells.get((row, column), "") for column in columns)] for row in rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def by_protocol(curves):
+    return markdown({(row_name(r), r.protocol_label): area(r) for r, _ in curves})
+
+
+def picture(name, panels):
+    """`panels` maps each title to the function that draws it."""
+    with figures.drawing(svg := io.StringIO(), len(panels)) as all_axes:
+        for axes, (title, draw) in zip(all_axes, panels.items(), strict=True):
+            draw(axes)
+            axes.set_title(title)
+    (PICTURES / f"{name}.svg").write_text(re.sub(r"(\.\d\d)\d+(?=[ ,])", r"\1", svg.getvalue()))
+    return f"![{'; '.join(panels)}](study/{name}.svg)"
+
+
+def roc(curves, protocol="kfold"):
+    return lambda axes: figures.draw_roc(axes, [c for c in curves if c[0].protocol == protocol])
+
+
+def sweep(curves, name, shown):
+    return lambda axes: figures.draw_sweep(axes, [result for result, _ in curves], name, shown)
+
+
+def table2(run):
+    small = "trec07p --limit 1099 --variant obfuscated"
+    columns = {
+        "Ling-Spam, as published": run("lingspam --protocol kfold --preset paper", *PUBLISHED),
+        "Ling-Spam, defaults": run(
+            "lingspam --protocol kfold", "dmc", "ppm", "lr", "svm", "fusion"
+        ),
+        "In place of PU1": run(f"{small} --protocol kfold --preset paper", *PUBLISHED),
+    }
+    yield markdown({(r.method, name): area(r) for name, cs in columns.items() for r, _ in cs})
+    del columns["Ling-Spam, defaults"]
+    yield picture("roc-folds", {name: roc(curves) for name, curves in columns.items()})
+
+
+def table3(run):
+    curves = run(f"{TREC} --preset paper", *PUBLISHED)
+    yield by_protocol(curves)
+    protocols = "online", "kfold", "split-online", "split-batch"
+    yield picture("roc-trec", {name: roc(curves, name) for name in protocols})
+
+
+def table4(run):
+    cells = {}
+    for result, _ in run(f"{TREC} --preset paper --protocol grid", "dmc", "ppm"):
+        training, testing = result.cell.split("/")
+        cells[f"{result.method}, {training} order", testing] = area(result)
+    yield markdown(cells, "training")
+
+
+def table5(run):
+    methods = PUBLISHED[:3]
+    curves = run(f"{TREC} --preset paper", *methods)
+    curves += run(f"{TREC} --preset paper --variant tokenized --variant obfuscated", *methods)
+    yield by_protocol(sorted(curves, key=lambda curve: methods.index(curve[0].method)))
+
+
+def table6(run):
+    options = f"{TREC} --protocol online --protocol split-online"
+    yield by_protocol(run(options, "lr", "svm", "fusion"))
+
+
+def wrong(result):
+    return f"{result.measures.false_positives} + {result.measures.false_negatives}"
+
+
+def bayes(run):
+    options = f"{HOLDOUT} --sweep lambda=1,9,99,999,1e5,1e7,1e9,1e12"
+    runs = {size: run(f"{corpus} {options}", "nb") for size, corpus in SIZES.items()}
+    panels = {f"Figure 1, {size}": sweep(cs, "cost_ratio", WRONG) for size, cs in runs.items()}
+    yield picture("bayes", panels)
+
+
+def trees(run):
+    options = f"{SIZES['small']} {HOLDOUT}"
+    by_chi = run(f"{options} {CHI}", "tree")
+    boosted = run(f"{options} --set chi=0.5 --sweep ensemble=1,2,4,6,8,12,16", "tree")
+    chosen = run(f"{options} --set chi=0.5 --sweep best_of=1,2,4,6,8,10,12,16", "tree")
+    panels = {
+        "Figure 2": sweep(by_chi, "chi", WRONG),
+        "Figure 3": sweep(boosted, "ensemble", WRONG),
+        "Figure 4": sweep(chosen, "best_of", WRONG),
+    }
+    yield picture("trees", panels)
+
+
+def hybrid(run):
+    runs = {
+        size: run(f"{corpus} {HOLDOUT} {CHI}", "tree", "hybrid") + run(f"{corpus} {HOLDOUT}", "nb")
+        for size, corpus in SIZES.items()
+    }
+    yield markdown(
+        {
+            (f"{result.method}, {size}", chi): wrong(result)
+            for size, curves in runs.items()
+            for result, _ in curves
+            for chi in ([result.sweep["chi"]] if result.sweep else CHI.split("=")[1].split(","))
+        },
+        "χ",
+    )
+    panels = {
+        f"Figure {number}, {size}": sweep(curves, "chi", (quantity,))
+        for number, quantity in ((5, "errors"), (6, "nodes"))
+        for size, curves in runs.items()
+    }
+    yield picture("hybrid", panels)
+
+
+PARTS = {f.__name__: f for f in (table2, table3, table4, table5, table6, bayes, trees, hybrid)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--again", action="append", default=[], metavar="METHOD")
+    parser.add_argument("--jobs", type=int)
+    options = parser.parse_args()
+    KEPT.mkdir(parents=True, exist_ok=True)
+    run = Runner(options.corpora, set(options.again), options.jobs)
+    for name in options.parts or PARTS:
+        run.commands.clear()
+        blocks = list(PARTS[name](run))
+        blocks.insert(0, "\n".join(["```sh", *run.commands, "```"]))
+        start, end = f"<!-- {name} -->\n", f"\n<!-- /{name} -->"
+        before, rest = PAGE.read_text().split(start)
+        PAGE.write_text(before + start + "\n\n".join(blocks) + rest[rest.index(end) :])
+
+
+if __name__ == "__main__":
+    main()
