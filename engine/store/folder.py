@@ -7,6 +7,7 @@ daemon out.
 
 import fcntl
 import os
+import pwd
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,7 +30,12 @@ class Folder:
     @property
     def is_ours(self) -> bool:
         """False for a user who may only drop lessons in the spool."""
-        return os.access(self.path, os.R_OK | os.X_OK)
+        try:
+            return (
+                os.access(self.path, os.R_OK | os.W_OK) or self.path.stat().st_uid == os.geteuid()
+            )
+        except OSError:
+            return False
 
     def snapshot(self, method: str) -> Path:
         return self.path / f"{method}.snapshot"
@@ -47,6 +53,10 @@ class Folder:
         with suppress(OSError):  # scoring needs neither, and training says what it lacks
             self._make(self.spool, SPOOL_MODE)
             self._make(self.cache, 0o700)
+            # After a `chown` of the user alone, the owner could not read what others drop.
+            spool, groups = self.spool.stat(), (os.getegid(), *os.getgroups())
+            if 0 != spool.st_uid == os.geteuid() and spool.st_gid not in groups:
+                os.chown(self.spool, -1, os.getegid())
 
     def require_ours(self) -> None:
         self.prepare()
@@ -65,7 +75,10 @@ class Folder:
         """The user and group to whom root must give what it creates here, if any."""
         if os.geteuid() != 0 or (status := os.stat(self.path)).st_uid == 0:
             return None
-        return status.st_uid, status.st_gid
+        try:
+            return status.st_uid, pwd.getpwuid(status.st_uid).pw_gid
+        except KeyError:
+            return status.st_uid, status.st_gid
 
     def hand_over(self, descriptor: int) -> None:
         if owner := self.owner():

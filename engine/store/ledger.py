@@ -19,7 +19,9 @@ from .settings import Store
 
 DAY = 86_400
 REBUILDS_LISTED = 100
+INSERTED_AT_ONCE = 500
 ENTRY = "seq, spam, relabel, verdict, time"
+LESSON = "identity, spam, time, teacher, origin, verdict, stored"
 
 
 def entry(row: Row) -> Entry:
@@ -34,7 +36,7 @@ def columns(lesson: Lesson) -> Row:
 
 
 def lesson_of(row: Row) -> Lesson:
-    """From the values of `schema.LESSON`, then the text."""
+    """From the columns of LESSON."""
     identity, spam, when, teacher, origin, verdict, stored = row
     verdict = None if verdict is None else bool(verdict)
     return Lesson(identity, stored, bool(spam), when, teacher, origin, verdict)
@@ -85,7 +87,7 @@ class Ledger:
             if outcome is None and limited and lesson.origin != "admin":
                 outcome = self._ration(lesson, old)
             if outcome is None:
-                self.append(lesson, replacing=old and old.seq)
+                self.append(lesson, replacing=old.seq if old else None)
                 known[lesson.identity] = InForce(
                     self.position, lesson.spam, lesson.time, lesson.teacher, lesson.origin
                 )
@@ -94,14 +96,16 @@ class Ledger:
         self._flush()
         return outcomes
 
-    def append(self, lesson: Lesson, replacing: int | None = None) -> None:
-        """Unconditionally."""
+    def append(self, lesson: Lesson, replacing: int | None, relabel: bool = False) -> None:
+        """Unconditionally. `relabel` marks one whose predecessor is long gone."""
         if replacing:
             self._run("UPDATE lessons SET replaced = 1 WHERE seq = ?", replacing)
         self.position += 1
-        self._lessons.append((self.position, *columns(lesson), int(bool(replacing)), 0))
+        self._lessons.append((self.position, *columns(lesson), int(relabel or bool(replacing)), 0))
         self._texts.append((self.position, lesson.stored))
         self.tally = schedule.taught(self.tally, lesson.spam, bool(replacing))
+        if len(self._lessons) >= INSERTED_AT_ONCE:
+            self._flush()
 
     def hold(self, lesson: Lesson) -> None:
         self._run("DELETE FROM held WHERE name = ?", held_name(lesson))

@@ -63,6 +63,11 @@ class Teacher(Struct, frozen=True):
         )
 
 
+def learned(summary: Summary) -> int:
+    """How many of the lessons went into the journal."""
+    return summary["new"] + summary["relabelled"]
+
+
 def delivered_as_spam(raw: bytes) -> bool | None:
     """What the topmost X-Spam-Status field says."""
     end = HEADER_END.search(raw)

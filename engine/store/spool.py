@@ -17,7 +17,7 @@ import msgspec
 from .folder import Folder, lock, opened_folder
 from .journal import Journal
 from .ledger import DAY
-from .lesson import NAME_LENGTH, Lesson
+from .lesson import NAME_LENGTH, Lesson, Summary, learned
 from .settings import Store
 
 FORMAT = b"spamctl spool "
@@ -104,8 +104,7 @@ def _append(journal: Journal, batch: dict[str, list[Lesson]]) -> None:
         done = database.run_in("SELECT name FROM receipts WHERE name IN ({})", list(batch))
         fresh = [name for name in batch if (name,) not in done]
         for name in fresh:
-            outcomes = ledger.add(batch[name], late=True)
-            ledger.settle(outcomes.count("new") + outcomes.count("relabelled"))
+            ledger.settle(learned(Summary(ledger.add(batch[name], late=True))))
         database.insert("receipts", [(name, now) for name in fresh])
         if int.from_bytes(os.urandom(1)) == 0:  # now and then: it reads the whole table
             database.run("DELETE FROM receipts WHERE time < ?", [now - RECEIPT_LIFE])

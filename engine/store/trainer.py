@@ -8,7 +8,7 @@ from ..errors import CannotCreateError, TemporaryError
 from . import spool
 from .database import JournalError
 from .journal import Journal
-from .lesson import Lesson, Outcome, Summary, Teacher
+from .lesson import Lesson, Outcome, Summary, Teacher, learned
 
 BATCH_LESSONS = 4_000
 BATCH_BYTES = 16 << 20
@@ -31,10 +31,6 @@ class Trainer:
         self._journal = journal
         journal.folder.prepare()
         self._direct = journal.folder.is_ours
-
-    @property
-    def added(self) -> int:
-        return self.summary["new"] + self.summary["relabelled"]
 
     def teach(self, lessons: Iterable[Lesson | Outcome]) -> Summary:
         """Every lesson is durable on return. If `lessons` fails, those before the failure are."""
@@ -72,7 +68,7 @@ class Trainer:
         collect(self._journal)  # earlier lessons go first
         with self._journal.writing() as ledger:
             outcomes = Summary(ledger.add(batch))
-            ledger.settle(self.added + outcomes["new"] + outcomes["relabelled"], final)
+            ledger.settle(learned(self.summary + outcomes), final)
         self.summary += outcomes
 
     def _refusal(self, error: OSError) -> Exception:

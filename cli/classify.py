@@ -1,0 +1,99 @@
+"""`spamctl classify`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..engine.engine import Engine
+from ..engine.message import read
+from ..engine.models.registry import model_class
+from ..engine.store import workers
+from ..engine.verdict import Kind, Verdict
+from .config import Locations
+from .inputs import Inputs, paths_argument, warn
+from .state import current_filter
+from .terminal import printable
+
+FEW = 20  # chunks of mail; for more, copying the models into huge pages pays
+
+
+class Result(Struct, gc=False):
+    source: str
+    verdict: Kind
+    score: float
+    probability: float
+
+
+def json_line(source: str, verdict: Verdict) -> bytes:
+    result = Result(source, verdict.kind, verdict.score, verdict.probability)
+    return msgspec.json.encode(result) + b"\n"
+
+
+def text_line(source: str, verdict: Verdict) -> bytes:
+    return f"{verdict.kind:<9} {verdict.score:7.2f}  {printable(source)}\n".encode()
+
+
+def scorer(
+    engine: Engine, line: Callable[[str, Verdict], bytes]
+) -> Callable[[workers.Chunk], tuple[bytes, bool]]:
+    def score(chunk: workers.Chunk) -> tuple[bytes, bool]:
+        """The lines to print, and whether any of them is spam."""
+        verdicts = [engine.classify(read(raw)) for _, raw in chunk]
+        sources = [source.decode(errors="replace") for source, _ in chunk]
+        return b"".join(map(line, sources, verdicts)), any(v.kind == "spam" for v in verdicts)
+
+    return score
+
+
+@click.command("classify")
+@paths_argument
+@click.option("--method", metavar="M", help="Score with this method, not the configured one.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object for each message.")
+@click.option("--check", is_flag=True, help="Exit 1 if any message is spam.")
+@click.option(
+    "--jobs", type=click.IntRange(1, 256), metavar="N", help="Processes (default: one a core)."
+)
+@click.pass_obj
+def command(
+    locations: Locations,
+    paths: tuple[Path, ...],
+    method: str | None,
+    as_json: bool,
+    check: bool,
+    jobs: int | None,
+) -> int:
+    """Print each message's verdict, score and source. Spam scores 5.0 or more.
+
+    A PATH is a message, an mbox, a Maildir or a folder of messages. With none, read standard input.
+
+    \b
+      spamctl classify message.eml
+      spamctl classify --json inbox.mbox
+      spamctl classify --check < message.eml || echo spam
+    """
+    config, inputs = locations.load(), Inputs(paths)
+    guest = method not in (None, config.learning.method)
+    if method and guest:
+        model_class(method)
+        config = replace(config, learning=replace(config.learning, method=method, parameters={}))
+    has_mail, stream = workers.peek(workers.chunks(inputs), 0)
+    if not has_mail:
+        return inputs.status
+    is_long, stream = workers.peek(stream, FEW)
+    engine = current_filter(config, guest=guest, brief=not is_long).engine
+    if not engine.ready:
+        warn(
+            f"untrained: it has learned {engine.ham} ham and {engine.spam} spam,"
+            f" and needs {config.scoring.min_lessons} of each"
+        )
+    score = scorer(engine, json_line if as_json else text_line)
+    any_spam = False
+    for lines, spam in workers.spread(score, tuple[bytes, bool], stream, jobs or workers.cores()):
+        sys.stdout.buffer.write(lines)
+        any_spam |= spam
+    return inputs.status or int(check and any_spam)

@@ -1,0 +1,51 @@
+"""`spamctl forget`."""
+
+from pathlib import Path
+
+import click
+
+from ..engine.store.erasure import erase, identities_of
+from ..engine.store.review import Selection
+from .config import Locations
+from .inputs import Inputs, paths_argument
+from .progress import Progress
+from .selection import selection_options
+from .state import own_journal
+from .train import attached_option
+
+
+@click.command("forget")
+@paths_argument
+@attached_option
+@selection_options
+@click.pass_obj
+def command(
+    locations: Locations,
+    paths: tuple[Path, ...],
+    attached: bool,
+    user: str | None,
+    since: float | None,
+    until: float | None,
+) -> int:
+    """Take lessons back and erase their text.
+
+    Name the messages, or else a teacher or period; `spamctl lessons` shows what those select.
+
+    \b
+      spamctl forget message.eml
+      spamctl forget --user ana@example.com --since 2d
+    """
+    selection = Selection(user, since, until)
+    with own_journal(locations.load()) as journal:
+        if selection != Selection():
+            if paths or attached:
+                raise click.UsageError("name either messages, or --user, --since and --until")
+            print(f"{erase(journal, selection):,} forgotten")
+            return 0
+        inputs = Inputs(paths)
+        with Progress("Reading mail") as progress:
+            identities = identities_of((mail.raw for mail in progress.track(inputs)), attached)
+        if identities or not inputs.status:
+            count = erase(journal, identities)
+            print(f"{count:,} forgotten, {len(set(identities)) - count:,} not known")
+        return inputs.status

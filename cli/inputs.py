@@ -1,0 +1,38 @@
+"""The PATH arguments of the commands that read mail. A bad path does not stop the others."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+
+from ..engine.corpora import Mail, open_mail
+from ..engine.errors import DataError, NoInputError, SpamctlError
+from .terminal import printable
+
+paths_argument = click.argument(
+    "paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path, readable=False)
+)
+
+
+def warn(text: object) -> None:
+    print(f"spamctl: {printable(' '.join(str(text).splitlines()))}", file=sys.stderr)
+
+
+class Inputs:
+    """The messages of each path, or of standard input. `status` is that of the first failure."""
+
+    def __init__(self, paths: Sequence[Path] = ()) -> None:
+        self.status = 0
+        self._paths = [None if str(path) == "-" else path for path in paths] or [None]
+
+    def __iter__(self) -> Iterator[Mail]:
+        for path in self._paths:
+            try:
+                yield from open_mail(path)
+            except (NoInputError, DataError) as error:
+                self.failed(error)
+
+    def failed(self, error: SpamctlError) -> None:
+        warn(error)
+        self.status = self.status or error.status

@@ -1,0 +1,25 @@
+"""`spamctl rebuild`."""
+
+import click
+
+from ..engine.store.builder import Builder
+from .config import Locations
+from .state import current_filter, own_journal
+
+
+@click.command("rebuild")
+@click.pass_obj
+def command(locations: Locations) -> None:
+    """Build the models afresh from the journal, on every server.
+
+    It is seldom needed: rebuilds fall due by themselves.
+    """
+    config = locations.load()
+    with own_journal(config) as journal:
+        builder = Builder(journal, config.learning, config.scoring, copy=False)
+        builder.new_engine()  # bad settings must not be recorded
+        with journal.writing() as ledger:
+            ledger.recipe = builder.recipe
+            ledger.rebuild("on request")
+    engine = current_filter(config).engine
+    print(f"rebuilt {config.learning.method} from {engine.ham:,} ham and {engine.spam:,} spam")

@@ -1,0 +1,95 @@
+"""`spamctl status`."""
+
+from collections.abc import Iterator
+
+import click
+import msgspec
+
+from ..engine.store.status import Daemon, Saved, Status, survey
+from .config import Locations
+from .selection import local_time
+from .state import own_journal
+from .summary import counted
+from .terminal import printable
+
+TEACHERS_SHOWN = 5
+
+
+def megabytes(size: int) -> str:
+    return f"{size / (1 << 20):,.1f} MB"
+
+
+def readiness(status: Status) -> str:
+    if status.ready:
+        return f"ready ({status.method})"
+    needs = (f"{n} more {label} (spamctl train-{label})" for label, n in status.lacking.items())
+    return f"untrained: flags nothing until it learns {' and '.join(needs)}"
+
+
+def corrections(status: Status) -> str:
+    found = status.corrections
+    if not found.lessons:
+        return "no lesson bears a verdict yet"
+    return (
+        f"{(found.ham + found.spam) / found.lessons:.0%} of the last"
+        f" {counted(found.lessons, 'lesson')} with a verdict:"
+        f" {found.spam:,} missed spam, {found.ham:,} flagged ham"
+    )
+
+
+def held(status: Status) -> str:
+    most = sorted(status.held.items(), key=lambda item: -item[1])[:TEACHERS_SHOWN]
+    teachers = ", ".join(f"{teacher} {count:,}" for teacher, count in most)
+    total = counted(sum(status.held.values()), "lesson")
+    return f"{total} over the daily limit ({teachers}): see spamctl lessons --held"
+
+
+def model(saved: Saved) -> str:
+    if saved.behind is None:
+        age = "to be rebuilt"
+    else:
+        age = f"{counted(saved.behind, 'lesson')} behind" if saved.behind else "current"
+    return f"{saved.method}, {megabytes(saved.bytes)} on disk, {age}"
+
+
+def daemon(one: Daemon) -> str:
+    lag = f"{counted(one.lag, 'lesson')} behind" if one.lag else "up to date"
+    return f"pid {one.pid}, {'rebuilding' if one.rebuilding else lag}"
+
+
+def rows(status: Status) -> Iterator[tuple[str, str]]:
+    yield "Filter", readiness(status)
+    yield "Learned", f"{status.ham:,} ham, {status.spam:,} spam"
+    yield "Corrected", corrections(status)
+    if status.held:
+        yield "Held", held(status)
+    if status.queued:
+        yield "Queued", f"{counted(status.queued, 'file')} in the spool"
+    for one in status.daemons:
+        yield "Daemon", daemon(one)
+    if not status.daemons:
+        yield "Daemon", "not running"
+    for saved in status.models:
+        yield "Models", model(saved)
+        for name, size in saved.parts.items():
+            yield "", f"  {name:<20} {megabytes(size):>10}"
+    if last := status.rebuild:
+        yield "Rebuild", f"{local_time(last.time)} at position {last.position:,} ({last.reason})"
+    size = megabytes(status.journal_bytes)
+    yield "Journal", f"{status.journal}, {size}, at position {status.position:,}"
+    yield "State", status.state
+
+
+@click.command("status")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.pass_obj
+def command(locations: Locations, as_json: bool) -> None:
+    """Show what has been learned, what is lacking, and how the daemon keeps up."""
+    config = locations.load()
+    with own_journal(config) as journal:
+        status = survey(journal, config.learning.method, config.scoring.min_lessons)
+    if as_json:
+        click.echo(msgspec.json.encode(status))
+    else:
+        for name, text in rows(status):
+            click.echo(f"{name:<10} {printable(text)}")
