@@ -95,6 +95,11 @@ class Part:
         return self._page[1]
 
     @property
+    def markup_links(self) -> list[tuple[bytes, bytes | None]]:
+        return self._page[2]
+
+    @property
     def links(self) -> list[Link]:
         """Those of the markup, then the addresses written out in the text."""
-        return [*map(Link._make, self._page[2]), *(Link(url, url) for url in find_urls(self.text))]
+        written = (Link(url, url) for url in find_urls(self.text))
+        return [*map(Link._make, self.markup_links), *written]

@@ -9,7 +9,8 @@ from ._dmc import DmcKernel
 from .arrays import allocate, take
 from .base import Resources, State
 from .member import Compressor
-from .stack import Seat, Stack
+from .sample import Sample
+from .stack import Stack
 
 CLASSES = ("ham", "spam")
 
@@ -24,7 +25,8 @@ class DmcParameters(Section, frozen=True):
 
 
 class DmcMember(Compressor):
-    def __init__(self, parameters: DmcParameters, memory: int) -> None:
+    def __init__(self, parameters: DmcParameters, view: str, memory: int, prior: float = 1) -> None:
+        super().__init__("dmc", view, prior)
         self._parameters = parameters
         self._kernels = [self._kernel(allocate(memory // 2)) for _ in CLASSES]
 
@@ -36,8 +38,8 @@ class DmcMember(Compressor):
         self._kernels[0].predict(text, chances)
         self._kernels[1].predict(text, chances[len(text) :])
 
-    def learn(self, text: bytes, spam: bool) -> None:
-        self._kernels[spam].learn(text)
+    def learn(self, sample: Sample, spam: bool) -> None:
+        self._kernels[spam].learn(sample.windows[self.view])
 
     def state(self) -> State:
         return {name: kernel.memory for name, kernel in zip(CLASSES, self._kernels, strict=True)}
@@ -56,5 +58,5 @@ class Dmc(Stack):
 
     def __init__(self, parameters: DmcParameters, resources: Resources) -> None:
         views = ["raw"] if parameters.views == "raw" else ["header", "text"]
-        memory = resources.memory // len(views)
-        self.seats = [Seat(f"dmc/{v}", v, DmcMember(parameters, memory), 6) for v in views]
+        memory = (resources.memory - (1 << 20)) // len(views)
+        self.arrange(views, [[DmcMember(parameters, view, memory) for view in views]], [10])

@@ -1,22 +1,24 @@
-"""What a stack asks of the models in it. Each reads one view and reports its evidence."""
+"""What a stack asks of the models in it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 
 from ._evidence import total_evidence
 from .base import State
-
-
-def doubles(count: int) -> memoryview:
-    return memoryview(bytearray(8 * count)).cast("d")
+from .sample import Sample
 
 
 class Member(ABC):
-    @abstractmethod
-    def evidence(self, text: bytes, each: memoryview | None = None) -> float:
-        """Positive for spam, and about ±1 when sure. `each` receives every byte's part of it."""
+    """It reports one or more named pieces of evidence: positive for spam, about ±1 when sure."""
+
+    # Each piece's name, and the ln odds that a unit of it is worth until lessons say otherwise.
+    priors: dict[str, float]
 
     @abstractmethod
-    def learn(self, text: bytes, spam: bool) -> None: ...
+    def read(self, sample: Sample) -> list[float]: ...
+
+    @abstractmethod
+    def learn(self, sample: Sample, spam: bool) -> None: ...
 
     @abstractmethod
     def state(self) -> State: ...
@@ -27,21 +29,40 @@ class Member(ABC):
     @abstractmethod
     def size(self) -> int: ...
 
+    def spread(self, sample: Sample, shares: list[float]) -> Iterator[tuple[str, Sequence[float]]]:
+        """Divide the ln odds that its evidence earned among the bytes of views' windows."""
+        return iter(())
+
 
 class Compressor(Member):
-    """Evidence is the nats a byte by which the text is shorter as spam than as ham."""
+    """Its evidence is the nats a byte by which one view is shorter as spam than as ham."""
 
     # Bytes that say nothing either way, counted in so that a short text gives weak evidence.
     BALLAST = 20
+
+    def __init__(self, method: str, view: str, prior: float) -> None:
+        self.view = view
+        self.priors = {f"{method}/{view}": prior}
 
     @abstractmethod
     def predict(self, text: bytes, chances: memoryview) -> None:
         """Fill in each byte's probability as ham, and after those as spam."""
 
-    def evidence(self, text: bytes, each: memoryview | None = None) -> float:
+    def read(self, sample: Sample) -> list[float]:
+        text = sample.windows[self.view]
+        return [total_evidence(self._chances(text)) / (len(text) + self.BALLAST)]
+
+    def spread(self, sample: Sample, shares: list[float]) -> Iterator[tuple[str, Sequence[float]]]:
+        text = sample.windows[self.view]
+        each = doubles(len(text))
+        if total := total_evidence(self._chances(text), each):
+            yield self.view, [nats * shares[0] / total for nats in each]
+
+    def _chances(self, text: bytes) -> memoryview:
         chances = doubles(2 * len(text))
         self.predict(text, chances)
-        total = total_evidence(chances, each)
-        for i in range(len(each) if each else 0):
-            each[i] /= len(text) + self.BALLAST
-        return total / (len(text) + self.BALLAST)
+        return chances
+
+
+def doubles(count: int) -> memoryview:
+    return memoryview(bytearray(8 * count)).cast("d")

@@ -9,7 +9,8 @@ from ._ppm import PpmKernel
 from .arrays import allocate, take
 from .base import Resources, State
 from .member import Compressor
-from .stack import Seat, Stack
+from .sample import Sample
+from .stack import Stack
 
 
 class PpmParameters(Section, frozen=True):
@@ -21,7 +22,8 @@ class PpmParameters(Section, frozen=True):
 
 
 class PpmMember(Compressor):
-    def __init__(self, parameters: PpmParameters, memory: int) -> None:
+    def __init__(self, parameters: PpmParameters, view: str, memory: int, prior: float = 1) -> None:
+        super().__init__("ppm", view, prior)
         self._parameters = parameters
         self._adopt(allocate(memory))
 
@@ -32,8 +34,8 @@ class PpmMember(Compressor):
     def predict(self, text: bytes, chances: memoryview) -> None:
         self._kernel.predict(text, chances)
 
-    def learn(self, text: bytes, spam: bool) -> None:
-        self._kernel.learn(text, spam)
+    def learn(self, sample: Sample, spam: bool) -> None:
+        self._kernel.learn(sample.windows[self.view], spam)
 
     def state(self) -> State:
         return {"table": self._kernel.memory}
@@ -51,5 +53,5 @@ class Ppm(Stack):
 
     def __init__(self, parameters: PpmParameters, resources: Resources) -> None:
         views = ["raw"] if parameters.views == "raw" else ["header", "text"]
-        memory = resources.memory // len(views)
-        self.seats = [Seat(f"ppm/{v}", v, PpmMember(parameters, memory), 6) for v in views]
+        memory = (resources.memory - (1 << 20)) // len(views)
+        self.arrange(views, [[PpmMember(parameters, view, memory) for view in views]], [10])

@@ -29,7 +29,9 @@ SHARES = {
 OTHER_SHARE = 120
 OTHER_BUDGET = 1000
 PART_SHARES = {b"content-type": 80, b"content-disposition": 80, b"content-transfer-encoding": 20}
-MARKUP_BYTES = 2500
+MARKUP_BYTES = 800
+MARKUP_LINKS = 10
+LINK_BYTES = 60
 MARKUP_PARTS = 8
 RAW_BYTES = 2500
 
@@ -52,16 +54,15 @@ def text(message: Message) -> bytes:
 
 
 def markup(message: Message) -> bytes:
-    """How the body is built: the fields of its parts, and the start and end of its source."""
+    """How the body is built: the fields of its parts, its links and the start of its HTML."""
     pieces = [
         header_view(part.fields, "", PART_SHARES, 40, 80) + b"%d" % part.size.bit_length()
         for part in message.parts[1 : MARKUP_PARTS + 1]
     ]
     for part in in_reading_order(message)[:1]:
-        source = part.source
-        if len(source) > MARKUP_BYTES:
-            source = source[: MARKUP_BYTES * 2 // 3] + source[-MARKUP_BYTES // 3 :]
-        pieces.append(source)
+        if part.is_html:
+            pieces += [target[:LINK_BYTES] for target, _ in part.markup_links[:MARKUP_LINKS]]
+            pieces.append(part.source[:MARKUP_BYTES])
     return b"\n".join(pieces)
 
 

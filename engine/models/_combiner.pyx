@@ -1,0 +1,110 @@
+"""Turn several models' evidence into calibrated odds, by on-line Bayesian logistic regression.
+
+The weights have a Gaussian belief that starts at given priors and takes one Newton step a lesson.
+Each lesson's evidence is from before the models learned it, so it is as fresh as real mail's.
+"""
+
+cimport cython
+from libc.math cimport exp, isfinite, sqrt
+from libc.stdint cimport uint8_t
+
+cdef enum:
+    MOST = 16  # inputs, with the constant
+
+cdef double PI_BY_8 = 0.39269908169872414
+
+
+cdef struct Belief:
+    double begun
+    double surprise  # a running mean of how wrong it was about each lesson
+    double weights[MOST]
+    double covariance[MOST][MOST]
+
+
+BYTES = sizeof(Belief)
+
+
+@cython.final
+cdef class Combiner:
+    """`memory` is BYTES zeros, or an earlier combiner's."""
+
+    cdef readonly object memory
+    cdef Belief *belief
+    cdef double[MOST] priors
+    cdef int count
+    cdef public double floor, ceiling, bias, noise, gate, drift, pace
+
+    def __init__(self, memory, priors, double sd=1, double sdb=0.5):
+        cdef uint8_t[::1] view = memory
+        cdef int i
+        if view.shape[0] != BYTES or len(priors) >= MOST:
+            raise ValueError("wrong size for a combiner")
+        self.memory, self.belief, self.count = memory, <Belief *>&view[0], len(priors)
+        for i, prior in enumerate(priors):
+            self.priors[i] = prior
+        if not self.belief.begun:
+            self.belief.begun = 1
+            for i in range(self.count + 1):
+                self.belief.weights[i] = self.priors[i]
+                self.belief.covariance[i][i] = sd * sd if i < self.count else sdb * sdb
+        self.floor, self.ceiling, self.bias, self.noise, self.gate, self.drift, self.pace = 0.2, 5, 2, 0.001, 0.2, 0, 0.05
+
+    cdef double predict(self, list inputs, double trust, double *x, double *gain, double *variance):
+        """The mean of the ln odds. Fills in the inputs, covariance × inputs, and the variance."""
+        cdef double mean = 0
+        cdef int i, j
+        if len(inputs) != self.count:
+            raise ValueError("wrong number of inputs")
+        for i in range(self.count):
+            x[i] = trust * <double>inputs[i]
+            if not -1e6 < x[i] < 1e6:  # only from a damaged model
+                x[i] = 0
+        x[self.count] = 1
+        variance[0] = 0
+        for i in range(self.count + 1):
+            gain[i] = 0
+            for j in range(self.count + 1):
+                gain[i] += self.belief.covariance[i][j] * x[j]
+            mean += self.belief.weights[i] * x[i]
+            variance[0] += gain[i] * x[i]
+        if not (isfinite(mean) and 0 <= variance[0] < 1e30):
+            mean = variance[0] = 0
+        return mean
+
+    def shares(self, list inputs not None, double trust):
+        """The ln odds as one term for each input, scaled by `trust`, and a last for the bias."""
+        cdef double[MOST] x, gain
+        cdef double variance, mean = self.predict(inputs, trust, x, gain, &variance)
+        # Doubt about the weights draws the odds towards even (MacKay, 1992).
+        cdef double moderation = 1 / sqrt(1 + PI_BY_8 * variance)
+        cdef int i
+        return [
+            self.belief.weights[i] * x[i] * moderation if mean else 0.0
+            for i in range(self.count + 1)
+        ]
+
+    def learn(self, list inputs not None, double trust, bint spam):
+        cdef double[MOST] x, gain
+        cdef double variance, mean = self.predict(inputs, trust, x, gain, &variance)
+        cdef double moderation = 1 / sqrt(1 + PI_BY_8 * variance)
+        cdef double chance = 1 / (1 + exp(-mean * moderation))
+        cdef double error = spam - chance
+        cdef Belief *belief = self.belief
+        cdef int i, j
+        belief.surprise += self.pace * (abs(error) - belief.surprise)
+        if belief.surprise > self.gate:
+            return
+        # The chance that the label is right: a few are not, and would otherwise weigh the most.
+        cdef double sound = (1 - abs(error)) / (1 - abs(error) + self.noise)
+        cdef double curvature = sound * chance * (1 - chance) * moderation
+        cdef double damping = 1 / (1 + curvature * variance)
+        for i in range(self.count + 1):
+            belief.weights[i] += gain[i] * sound * error * damping
+            for j in range(self.count + 1):
+                belief.covariance[i][j] -= gain[i] * gain[j] * curvature * damping
+            belief.covariance[i][i] += self.drift
+        for i in range(self.count):
+            belief.weights[i] = min(
+                max(belief.weights[i], self.floor * self.priors[i]), self.ceiling * self.priors[i]
+            )
+        belief.weights[self.count] = min(max(belief.weights[self.count], -self.bias), self.bias)
