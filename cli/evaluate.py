@@ -1,5 +1,6 @@
 """`spamctl evaluate`: how well a method would do on labelled mail."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,14 @@ PROTOCOLS = ("online", "split-online", "kfold", "split-batch", "holdout", "grid"
 VARIANTS = ("raw", "tokenized", "obfuscated")
 
 
-def many(*names: str, **options: Any) -> Any:
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+def many(*names: str, **options: Any) -> Decorator:
     return click.option(*names, multiple=True, **options)
 
 
-def count(name: str, least: int, **options: Any) -> Any:
+def count(name: str, least: int, **options: Any) -> Decorator:
     return click.option(name, type=click.IntRange(least, 2**62), metavar="N", **options)
 
 
@@ -46,7 +50,7 @@ def count(name: str, least: int, **options: Any) -> Any:
 @click.option("--report", type=PATH, metavar="FILE.html", help="Write a page of figures.")
 @click.option("--report-text", is_flag=True, help="Quote the worst mistakes in the report.")
 @click.pass_obj
-def command(locations: Locations, **options: Any) -> None:
+def command(locations: Locations, /, **options: Any) -> None:
     """Measure how well a method does on labelled mail. The live state is not touched.
 
     \b

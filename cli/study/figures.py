@@ -12,6 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from ...engine.evaluation.measures import roc
@@ -24,8 +25,7 @@ Curve = tuple[Result, Scores]
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
 DASHES = ("-", "--", ":", "-.")
 STYLE: Any = {
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(linestyle=DASHES)
-    * matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(linestyle=DASHES) * cycler(color=COLOURS),
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.spines.right": False,

@@ -55,8 +55,8 @@ def render(study: Study, scores: list[Scores], quoted: Corpus | None) -> str:
     for curve in zip(study.results, scores, strict=True):
         by_protocol[curve[0].protocol_label].append(curve)
     page = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    template = jinja2.Template(page, autoescape=True, undefined=jinja2.StrictUndefined)
-    return template.render(
+    pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    return pages.from_string(page).render(
         study=study,
         headline=headline(study),
         tables=all_tables(study),

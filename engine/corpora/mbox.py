@@ -22,7 +22,8 @@ DATED = (
     rb"From [^\n]{0,300}?(?:[A-Z][a-z]{2},? +\d\d?|\d\d? [A-Z][a-z]{2}|\d{4}-\d\d-\d\d)"
     rb",?(?: \d{4})?[ T]+\d\d?:\d\d[-+:()\w ]{0,40}"
 )
-ENVELOPE = re.compile(rb"(%s)%s" % (DATED, FIELD_FOLLOWS))
+THUNDERBIRD = rb"From -? *(?=\r?\nX-(?:Mozilla-|Account-Key))"  # undated in its later releases
+ENVELOPE = re.compile(rb"(%s|%s)%s" % (DATED, THUNDERBIRD, FIELD_FOLLOWS))
 ANY_ENVELOPE = re.compile(rb"(%s|From \S{0,300} *)%s" % (DATED, FIELD_FOLLOWS))
 GIT_DATE = b" Mon Sep 17 00:00:00 2001"  # opens every patch that is pasted into a message
 

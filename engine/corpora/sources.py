@@ -50,6 +50,8 @@ def from_file(path: str) -> Iterator[Mail]:
 def from_stream(name: str, head: bytes, read: Read) -> Iterator[Mail]:
     if OPENING.match(head) and not name.lower().endswith(".eml"):
         yield from Mbox(name, head, read)
+    elif head.startswith(b"From ") and b"\r" in head and b"\n" not in head:
+        raise DataError(f"{name} ends its lines with CR alone: convert it with tr '\\r' '\\n'")
     elif name != STDIN and INDEX.match(head):
         yield from read_index(name, whole(name, head, read))
     elif head.startswith(b"PK\3\4") or head[257:263] in (b"ustar\0", b"ustar "):
@@ -143,9 +145,11 @@ def from_tree(folder: str) -> Iterator[Mail]:
                 yield from (from_maildir if is_maildir(entry.path) else from_tree)(entry.path)
         elif not entry.is_file():
             continue
-        elif entry.name.isdigit() or entry.name.lower().endswith(".eml"):
+        elif (is_mh and entry.name.isdigit()) or entry.name.lower().endswith(".eml"):
             if raw := read_message(entry.path):
                 yield Mail(entry.path, raw)
+        elif entry.name.isdigit():  # a numbered message, or the mbox of a year
+            yield from from_file(entry.path)
         else:
             with opened(entry.path) as (head, read):
                 if OPENING.match(head) or (FIELD.match(head) and MAIL_FIELD.search(head)):

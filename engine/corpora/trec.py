@@ -12,7 +12,9 @@ from ..errors import DataError
 from .files import read_message
 from .mail import Mail
 
-INDEX = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:#.*\s+)*(?:ham|spam)[ \t]+\S+[ \t]*\r?$", re.I | re.M)
+INDEX = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:#.*\n\s*)*(?:ham|spam)[ \t]+\S+[ \t]*\r?$", re.I | re.M
+)
 
 
 def read_index(name: str, content: bytes) -> Iterator[Mail]:

@@ -49,6 +49,8 @@ DIALECTS = {
     "no blank line between": b"".join(ENVELOPE + raw for raw in MESSAGES),
     "thunderbird": joined(MESSAGES, b"From - Mon Mar 04 08:00:00 2024\n"),
     "thunderbird undated": joined(MESSAGES, b"From \r\n"),
+    "thunderbird upgraded": mbox(MESSAGES[:1])
+    + joined((b"X-Mozilla-Status: 0001\n" + raw for raw in MESSAGES[1:]), b"From \r\n"),
     "takeout": joined(MESSAGES, b"From 1792@xxx Mon Mar 04 08:00:00 +0000 2024\r\n"),
     "rfc 5322 date": joined(MESSAGES, b"From ana@example.org Mon, 4 Mar 2024 08:00:00 GMT\n"),
     "mailman": joined(MESSAGES, b"From ana at example.org  Mon Mar  4 08:00:00 2024\n"),

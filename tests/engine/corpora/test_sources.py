@@ -34,7 +34,7 @@ def test_an_mh_folder_is_read_by_number_without_deleted_mail_or_subfolders(tmp_p
 def test_a_folder_gives_its_messages_and_mboxes_and_nothing_else(tmp_path):
     files = {
         "a.eml": ham(0),
-        "b/Inbox": mbox([ham(1), ham(2)]),
+        "b/2024": mbox([ham(1), ham(2)]),
         "b/Inbox.msf": b"// <!-- <mdb:mork:z v=1.4/> -->",
         "c.txt": ham(3),
         "notes.txt": b"Note: not mail\n",
@@ -86,6 +86,7 @@ def test_several_versions_of_a_corpus_are_not_mixed(tmp_path):
     [
         (b"", "holds no mail"),
         (b"\r\n \n", "holds no mail"),
+        (mbox([ham()]).replace(b"\n", b"\r"), "CR alone"),
         (b"PK\3\4rest", "archive"),
         (ham().decode().encode("utf-16"), "UTF-16"),
     ],
