@@ -116,10 +116,10 @@ class Reader:
                 passed.add("parts")
                 continue
             reader = Reader(_depth=self._depth + 1)
-            reader.feed(part.decoded(part.body))
+            reader.feed(raw := part.decoded(part.body))
             inner = reader.finish()
             if self._digest:
-                self._digest.update(part.source.translate(None, WHITE_SPACE))
+                self._digest.update(raw.translate(None, WHITE_SPACE))
             part.body, part.is_text, inner.parts[0].parent = b"", False, part
             for child in inner.parts:
                 child.depth += part.depth + 1
