@@ -1,0 +1,11 @@
+cdef class Facts:
+    cdef object message
+    cdef str charset
+    cdef dict fields  # each lower-case name's values, not decoded
+    cdef bytes subject
+    cdef list texts, hidden  # of the text parts
+    cdef list sources, filenames
+    cdef list targets, labels  # of the links, in step; an image has None for a label
+
+    cdef bytes first(self, bytes name)
+    cdef list view(self, str kind)

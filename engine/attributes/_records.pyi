@@ -1,0 +1,6 @@
+from .compiled import View
+
+SHARED: str
+
+def text_of(view: View) -> str: ...
+def tag_of(view: View, number: int) -> str: ...

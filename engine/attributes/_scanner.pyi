@@ -1,0 +1,16 @@
+from typing import TypeVar, overload
+
+from ..message import Message
+from .compiled import Compiled
+
+_Item = TypeVar("_Item")
+
+class Scanner:
+    def __init__(self, compiled: Compiled) -> None: ...
+    def hits(self, message: Message) -> bytes: ...
+    def values(self, message: Message) -> list[float]: ...
+
+@overload
+def chosen(bits: bytes, items: None) -> tuple[int, ...]: ...
+@overload
+def chosen(bits: bytes, items: list[_Item]) -> tuple[_Item, ...]: ...

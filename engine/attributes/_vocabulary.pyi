@@ -1,0 +1,5 @@
+ENTRY_BYTES: int
+
+class Vocabulary:
+    memory: memoryview
+    def __init__(self, memory: memoryview) -> None: ...

@@ -1,0 +1,88 @@
+"""The lines of `.cf` files (Mail::SpamAssassin::Conf), without comments and conditionals."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from . import expressions
+from ._arithmetic import evaluate
+from .compiled import Skipped, Why
+from .sources import Source
+
+LINE_BYTES = 64 << 10
+COMMENT = re.compile(rb"(?<!\\)#.*")
+CONSTANTS = {"version": 4.000001, "perl_version": 5.036}
+PLUGINS = re.compile(r"plugin\(Mail::SpamAssassin::Plugin::(?:Check|MIMEHeader|ReplaceTags)\)")
+FEATURES = re.compile(r"(?:can|has)\(Mail::SpamAssassin::Conf::(?!feature_capture_rules).*")
+
+
+class Line(NamedTuple):
+    path: str
+    number: int
+    keyword: str
+    rest: str  # one character to a byte
+    barred: Why | None = None  # set inside a conditional that does not hold
+
+    def skipped(self, why: Why, cause: str, name: str = "") -> Skipped:
+        return Skipped(self.path, self.number, as_text(name), why, as_text(cause))
+
+
+def as_text(characters: str) -> str:
+    """Text that was read a byte to a character, for people."""
+    return characters.replace("…", "...").encode("latin-1").decode("utf-8", "replace")
+
+
+def value_of(term: expressions.Term) -> expressions.Term:
+    if not isinstance(term, str):
+        return term
+    if term in CONSTANTS:
+        return CONSTANTS[term]
+    if not term.startswith(("plugin(", "can(", "has(")):
+        raise expressions.ExpressionError(f"{term} is not known")
+    return float(bool(PLUGINS.match(term) or FEATURES.match(term)))
+
+
+def holds(line: Line, skipped: list[Skipped]) -> bool:
+    condition = f"plugin({line.rest})" if line.keyword == "ifplugin" else line.rest
+    try:
+        terms = list(map(value_of, expressions.parse(condition)))
+    except expressions.ExpressionError as error:
+        skipped.append(line.skipped(Why.ERROR, f"bad condition: {error}"))
+        return False
+    return bool(evaluate(expressions.encode(terms, {})))
+
+
+def split(source: Source, skipped: list[Skipped]) -> Iterator[Line]:
+    if b"\0" in source.content:
+        cause = "the file has NUL bytes: save it as UTF-8 text, not UTF-16"
+        skipped.append(Skipped(source.path, 1, "", Why.ERROR, cause))
+        return
+    for number, text in enumerate(source.content.removeprefix(BOM_UTF8).splitlines(), 1):
+        if len(text) > LINE_BYTES:
+            cause = f"the line is over {LINE_BYTES >> 10} KB"
+            skipped.append(Skipped(source.path, number, "", Why.ERROR, cause))
+        elif words := COMMENT.sub(b"", text).strip().split(None, 1):
+            keyword, rest = words[0].lower(), b"".join(words[1:])
+            yield Line(source.path, number, keyword.decode("latin-1"), rest.decode("latin-1"))
+
+
+def read_lines(source: Source, skipped: list[Skipped]) -> Iterator[Line]:
+    """Faults of the file's structure are added to `skipped`."""
+    conditions: list[tuple[Line, bool]] = []
+    barred = None
+    for line in split(source, skipped):
+        if line.keyword in ("if", "ifplugin"):
+            conditions.append((line, holds(line, skipped)))
+        elif line.keyword not in ("else", "endif"):
+            yield line._replace(barred=barred)
+            continue
+        elif not conditions:
+            skipped.append(line.skipped(Why.ERROR, f"{line.keyword} without if"))
+        elif line.keyword == "else":
+            conditions[-1] = (conditions[-1][0], not conditions[-1][1])
+        else:
+            conditions.pop()
+        failed = next((opener for opener, held in conditions if not held), None)
+        barred = failed and (Why.PLUGIN if "::Plugin::" in failed.rest else Why.CONDITION)
+    skipped += [opener.skipped(Why.ERROR, "if without endif") for opener, _ in conditions]

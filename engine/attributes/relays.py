@@ -1,0 +1,22 @@
+"""The hand-overs in the Received fields, in the form of SpamAssassin's X-Spam-Relays-External."""
+
+import re
+
+from ..message import Message
+from ..message.received import parse_hop
+
+RELAYS = 30
+RELAY = b"[ ip=%s rdns=%s helo=%s by=%s ident= envfrom= intl=0 id= auth= msa=0 ]"
+RECEIVER = re.compile(rb" by ([\w.-]{1,255})")
+BRACKETS = bytes.maketrans(b"[]", b"!!")
+
+
+def relays(message: Message) -> list[bytes]:
+    found = []
+    for value in [value for name, value in message.fields if name.lower() == b"received"][:RELAYS]:
+        if (hop := parse_hop(value)) and hop.address:
+            name = b"" if hop.name == b"unknown" else hop.name
+            by = RECEIVER.search(value)
+            helo = hop.helo.translate(BRACKETS)
+            found.append(RELAY % (hop.address, name, helo, by[1] if by else b""))
+    return [b" ".join(found)]
