@@ -75,8 +75,8 @@ def rows(status: Status) -> Iterator[tuple[str, str]]:
             yield "", f"  {name:<20} {megabytes(size):>10}"
     if last := status.rebuild:
         yield "Rebuild", f"{local_time(last.time)} at position {last.position:,} ({last.reason})"
-    size = megabytes(status.journal_bytes)
-    yield "Journal", f"{status.journal}, {size}, at position {status.position:,}"
+    on_disk = megabytes(status.journal_bytes)
+    yield "Journal", f"{status.journal}, {on_disk}, at position {status.position:,}"
     yield "State", status.state
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from ..engine.errors import DataError
 from ..engine.store import workers
 from ..engine.store.database import JournalError
 from ..engine.store.lesson import Lesson, Outcome, Summary, learned
@@ -75,6 +76,8 @@ def make_command(label: str, example: str) -> click.Command:
         stream = workers.chunks(inputs)
         read = workers.spread(lessons, list[Lesson | Outcome], stream, workers.cores())
         summary = teach(config, chain.from_iterable(read))
+        if list(summary) == ["no_attachment"]:
+            raise DataError("no message is attached: forward it as an attachment, not inline")
         if summary and not quiet:
             print(f"{label}: {summary_line(summary)}", flush=True)
         make_models_ready(config, summary)

@@ -65,6 +65,7 @@ class Builder:
         self.copy = copy
         self.recipe = recipe_of(learning)
         self.saved: Mark | None = None  # that of the snapshot last loaded or saved
+        self._complaint = ""
         self._folder = journal.folder
         self._path = journal.folder.snapshot(learning.method)
 
@@ -86,7 +87,9 @@ class Builder:
         except FileNotFoundError:
             return None
         except (OSError, ValueError) as error:
-            log.warning("ignoring the snapshot %s: %s", self._path, error)
+            if self._complaint != str(error):
+                log.warning("ignoring the snapshot %s: %s", self._path, error)
+            self._complaint = str(error)
             return None
         if head and follower.is_behind(self.journal, self.journal.head()):
             return None

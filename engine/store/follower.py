@@ -5,13 +5,15 @@ right for as long as the rebuild that it started from is still the latest.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 from msgspec import Struct
 
-from ..engine import Engine
 from ..message import Message
 from .schedule import Entry, Tally, interleave
+
+if TYPE_CHECKING:  # training reads the head, and loads nothing of the models
+    from ..engine import Engine
 
 RELABEL_ROUNDS = 6  # times that a relabel is taught at most
 RELABEL_MARGIN = 3.0  # the ln odds for its label at which it has been taught enough
@@ -48,12 +50,12 @@ class Log(Protocol):
 
 
 class Follower:
-    def __init__(self, engine: Engine, mark: Mark) -> None:
+    def __init__(self, engine: "Engine", mark: Mark) -> None:
         self.engine = engine
         self.mark = mark
 
     @classmethod
-    def rebuild(cls, engine: Engine, log: Log, head: Head) -> Self:
+    def rebuild(cls, engine: "Engine", log: Log, head: Head) -> Self:
         """Teach an empty engine what the latest rebuild keeps."""
         if kept := interleave(log.entries(0, head.rebuild)):
             engine.learn_batch((message, entry.spam) for entry, message in log.messages(kept))

@@ -57,7 +57,7 @@ class Journal:
             page = entries[start : start + PAGE]
             with self.connected() as database:
                 query = "SELECT seq, stored FROM texts WHERE seq IN ({})"
-                texts = dict(database.run_in(query, [one.seq for one in page]))
+                texts: dict[int, object] = dict(database.run_in(query, [one.seq for one in page]))
             for one in page:
                 if isinstance(stored := texts.get(one.seq), bytes):
                     yield one, read(stored)

@@ -36,7 +36,7 @@ class Keeper:
     def __init__(self, builder: Builder, follower: Follower) -> None:
         self.follower = follower
         self.trouble: str | None = None  # why it is not following, if it is not
-        self.lag = 0  # journal entries that the models in use have yet to take in
+        self._end = follower.mark.position  # of the journal, when last seen
         self._builder = self._wanted = builder
         self._recipe = builder.recipe  # that of `follower`
         self._declared = False
@@ -50,6 +50,12 @@ class Keeper:
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._run, name="follower", daemon=True)
         self._thread.start()
+
+    @property
+    def lag(self) -> int:
+        """Journal entries that the models in use have yet to take in; a rebuild is one."""
+        mark = self.follower.mark
+        return max(self._end - mark.position, 0 if mark.token else 1)
 
     def wake(self) -> None:
         self._wake.set()
@@ -110,19 +116,19 @@ class Keeper:
     def _follow(self) -> None:
         builder, journal = self._builder, self._builder.journal
         head = journal.head()
-        self.lag = max(0, head.position - self.follower.mark.position)
+        self._end = head.position
         if self._recipe == builder.recipe and not self.follower.is_behind(journal, head):
             self._stop_rebuilder()
             self._learn(head)
             self._save()
         else:
             # These models are only a stopgap now. A bulk of one class would skew them.
+            self.follower.mark = Mark("", self.follower.mark.position)
             if self.lag <= STOPGAP:
                 self._learn(head)
             self.follower.mark = Mark("", head.position)
             if monotonic() >= self._rebuild_after:
                 self._replace(head)
-        self.lag = 0 if self.follower.mark.token else max(1, self.lag)
 
     def _learn(self, head: Head) -> None:
         if self.follower.mark.position < head.position:

@@ -79,7 +79,7 @@ class Ledger:
             )
         }
         query = "SELECT identity, time FROM forgotten WHERE identity IN ({})"
-        forgotten = dict(self.database.run_in(query, identities))
+        forgotten: dict[bytes, float] = dict(self.database.run_in(query, identities))
         outcomes: list[Outcome] = []
         for lesson in lessons:
             old = known.get(lesson.identity)

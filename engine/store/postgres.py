@@ -17,7 +17,7 @@ except ImportError:
 
 TYPES = {int: "int8", float: "float8", str: "text", bytes: "bytea"}
 # A server that has vanished must be noticed in seconds. The setting may override any of these.
-CONNECTION = {
+CONNECTION: dict[str, str | int | None] = {
     "application_name": "spamctl",
     "client_encoding": "utf8",
     "connect_timeout": 3,

@@ -39,7 +39,8 @@ class MemoryLog:
 
     def messages(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Message]]:
         for entry in entries:
-            yield entry, self.at_hand.pop(entry.seq, None) or self._lessons[entry.seq][1]()
+            message = self.at_hand.pop(entry.seq, None)
+            yield entry, message or self._lessons[entry.seq][1]()
 
     def add(self, message: Message, spam: bool, reload: Reload) -> bool:
         """Whether it was news."""

@@ -68,7 +68,7 @@ def survey(journal: Journal, method: str, min_lessons: int) -> Status:
     folder = journal.folder
     head = journal.head()
     with journal.connected() as database:
-        held = dict(database.run("SELECT teacher, count(*) FROM held GROUP BY teacher ORDER BY 1"))
+        held = database.run("SELECT teacher, count(*) FROM held GROUP BY teacher ORDER BY 1")
         recent = database.run(
             f"SELECT {ENTRY} FROM lessons WHERE replaced = 0"
             f" AND (verdict IS NOT NULL OR relabel = 1) ORDER BY seq DESC LIMIT {RECENT}"
@@ -86,7 +86,7 @@ def survey(journal: Journal, method: str, min_lessons: int) -> Status:
         ham=head.tally.ham,
         spam=head.tally.spam,
         lacking=lacking,
-        held=held,
+        held=dict(held),
         queued=len(spool.waiting(folder)),
         corrections=Corrections(len(recent), labels.count(False), labels.count(True)),
         journal=name,

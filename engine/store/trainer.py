@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from ..errors import CannotCreateError, TemporaryError
+from ..errors import CannotCreateError, TemporaryError, UsageError
 from . import spool
 from .database import JournalError
 from .journal import Journal
@@ -17,6 +17,8 @@ PERMANENT = (PermissionError, FileNotFoundError, NotADirectoryError)
 
 def teacher_for(user: str | None) -> Teacher:
     """A mail client's user, or else whoever runs this process, as an admin."""
+    if user == "":  # a hook whose login is missing must not pass for the admin
+        raise UsageError("a lesson from a mail client needs a login, and this one is empty")
     if user:
         return Teacher(user.encode(errors="replace").decode(), "client")
     return Teacher(os.environ.get("SUDO_USER") or spool.account_name(os.geteuid()))

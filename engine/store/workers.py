@@ -10,7 +10,7 @@ import gc
 import os
 import signal
 import struct
-import traceback
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
@@ -93,8 +93,8 @@ class Worker:
                 self._serve(work, orders, answers)
             except BrokenPipeError:
                 pass
-            except BaseException:
-                traceback.print_exc()
+            except BaseException as error:
+                sys.excepthook(type(error), error, error.__traceback__)
             finally:
                 os._exit(1)
         os.close(orders)

@@ -1,0 +1,70 @@
+"""Postfix, the milter, Dovecot and an IMAP client together, with the files of etc/dovecot."""
+
+import json
+import random
+
+from tests.support import mail
+from tests.support.accounts import DAEMON, MAIL_USER, as_user
+from tests.support.daemon import Daemon, status_words, wait_for
+from tests.support.dovecot import SHIPPED, Dovecot
+from tests.support.milter_client import split_message
+from tests.support.postfix import Postfix
+
+USER = "user@example.com"
+PITCH = "Orchid bulbs, fjord-grown: quiz our vexing wholesale jackpot bazaar by Friday. " * 12
+
+
+def campaign(number):
+    """Spam that passes for ham until it has been seen."""
+    return mail.ham(number, body=f"{PITCH}\nreference {number}")
+
+
+def test_moving_mail_is_all_that_a_user_does(shared_site, public_spamctl, program):
+    site = shared_site
+    site.train(mail.stream(60))
+    hook = " ".join(map(str, [public_spamctl, *site.options]))
+    daemon = Daemon(site.folder, site.state, site.toml, command=[public_spamctl], **as_user(DAEMON))
+
+    def arrives(raw, mailbox):
+        queue_id = postfix.send(raw, ip="198.51.100.7").encode()
+
+        def copies():
+            boxes = ((box, imap.messages(box).values()) for box in ("INBOX", "Junk"))
+            return [(box, copy) for box, found in boxes for copy in found if queue_id in copy]
+
+        ((box, copy),) = wait_for(copies, lambda: postfix.log + dovecot.log)
+        assert box == mailbox
+        return copy
+
+    def in_use(ham, spam):
+        status = site.status()
+        return (status["ham"], status["spam"], status["daemons"][0]["lag"]) == (ham, spam, 0)
+
+    with daemon, Dovecot(program, MAIL_USER, hook) as dovecot:
+        main = (SHIPPED / "postfix-main.cf").read_text()
+        main += f"virtual_transport = lmtp:inet:[127.0.0.1]:{dovecot.lmtp_port}"
+        with Postfix(daemon.socket, main, "lmtp unix - - n - - lmtp\n") as postfix:
+            imap = dovecot.login(USER)
+
+            long_line = "-".join(random.Random(1).choices(mail.HAM_WORDS.split(), k=600))
+            delivered = arrives(mail.ham(500, body=long_line), "INBOX")
+            status = dict(split_message(delivered)[0])[b"X-Spam-Status"].decode()
+            again = json.loads(site.cli("classify", "--json", input=delivered).stdout)
+            assert status_words(status)["content"] == f"{again['score']:.3f}"
+            assert long_line.encode() in delivered
+
+            arrives(campaign(1001), "INBOX")
+            imap.move("INBOX", "Junk", b"reference 1001")
+            wait_for(lambda: in_use(30, 31), lambda: dovecot.log)
+            assert USER in site.cli("lessons", "--last=1").stdout
+            arrives(campaign(1002), "Junk")
+            arrives(campaign(1003), "Junk")
+
+            imap.create("Trash")
+            imap.move("Junk", "Trash", b"reference 1002")
+            imap.move("Junk", "Bin", b"reference 1003")
+            imap.move("Junk", "INBOX", b"reference 1001")
+            wait_for(lambda: in_use(31, 30), lambda: dovecot.log)
+            arrives(campaign(1004), "INBOX")
+            imap.logout()
+        assert "Error" not in dovecot.log
