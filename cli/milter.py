@@ -1,5 +1,7 @@
 """`spamctl milter`: run the daemon in the foreground."""
 
+from typing import TYPE_CHECKING
+
 import click
 from msgspec.structs import replace
 
@@ -7,6 +9,9 @@ from ..engine.errors import UsageError
 from ..milter.endpoint import Endpoint, parse_endpoint
 from ..milter.mta import postfix_lines, sendmail_line
 from .config import Config, Locations
+
+if TYPE_CHECKING:
+    from ..milter.service import Setup
 
 socket_option = click.option(
     "--socket", metavar="inet:PORT@HOST|unix:PATH", help="In place of `socket` in [milter]."
@@ -22,6 +27,16 @@ def load(locations: Locations, socket: str | None) -> Config:
     except ValueError as error:
         raise UsageError(str(error).replace("`socket`", "--socket")) from None
     return replace(config, milter=replace(config.milter, socket=str(endpoint)))
+
+
+def checked(locations: Locations, socket: str | None) -> tuple[Config, "Setup"]:
+    """Raises whatever would keep the daemon from using the configuration."""
+    from ..engine.engine import new_model
+    from ..milter.daemon import set_up
+
+    config = load(locations, socket)
+    new_model(config.learning)
+    return config, set_up(config)
 
 
 def instructions(endpoint: Endpoint) -> str:
@@ -52,13 +67,10 @@ def command(locations: Locations, socket: str | None, check: bool) -> None:
 
     It logs to standard error, reloads on SIGUSR1 and stops on SIGTERM.
     """
-    from ..engine.engine import new_model
-    from ..milter.daemon import Daemon, set_up
+    from ..milter.daemon import Daemon
 
     if check:
-        config = load(locations, socket)
-        set_up(config)
-        new_model(config.learning)
+        checked(locations, socket)
         click.echo("The configuration is sound.")
         return
     daemon = Daemon(lambda: load(locations, socket))

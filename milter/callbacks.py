@@ -30,11 +30,11 @@ NOREPLY: int = milter.NOREPLY
 ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.QUARANTINE
 STEPS = (
     milter.P_NOUNKNOWN
-    | milter.P_NOEOH
     | milter.P_NR_CONN
     | milter.P_NR_HELO
     | milter.P_NR_RCPT
     | milter.P_NR_HDR
+    | milter.P_NR_EOH
     | milter.P_NR_BODY
     | milter.P_HDR_LEADSPC
 )
@@ -96,6 +96,8 @@ class Callbacks:
         milter.set_envfrom_callback(self.mail)
         milter.set_envrcpt_callback(self.recipient)
         milter.set_header_callback(self.header)
+        # Without this step libmilter would ignore the rest of a message that has no fields.
+        milter.set_eoh_callback(lambda context: NOREPLY)
         milter.set_body_callback(self.body)
         milter.set_eom_callback(self.end_of_message)
         milter.set_abort_callback(self.abort)

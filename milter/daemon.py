@@ -20,6 +20,7 @@ import milter
 from ..engine.errors import ConfigError, SpamctlError
 from ..engine.filter import Filter
 from ..engine.settings import Learning, Scoring
+from ..engine.store.folder import Folder
 from ..engine.store.settings import Store
 from . import listener, systemd
 from .callbacks import Callbacks
@@ -58,6 +59,17 @@ def set_up(config: Configuration) -> Setup:
     return Setup(config.milter, config.policy, config.dns, config.scoring)
 
 
+def rule_error(config: Configuration) -> str:
+    """The first error in the admin's rule files, as "file:line: cause"."""
+    learning = config.learning
+    if not learning.rule_files:
+        return ""
+    from ..engine.attributes.rules import load_rules
+
+    cache = Folder(config.state).cache
+    return load_rules(learning.bundled_rules, learning.rule_files, cache).first_error
+
+
 class Daemon:
     def __init__(self, load: Callable[[], Configuration]) -> None:
         """Load the models and open the socket. `load` is called again at each reload."""
@@ -76,6 +88,7 @@ class Daemon:
         logging.basicConfig(handlers=[self._log], level=logging.INFO, force=True)
         self._filter = Filter(config.state, config.learning, config.scoring, config.store)
         self._filter.follow()
+        self._known_error = rule_error(config).rpartition(": ")[2]
         self._service = Service(self._filter, setup, self._log)
         self._callbacks = Callbacks(self._service, over_tcp=not self.endpoint.path)
         if port := config.milter.metrics_port:
@@ -128,6 +141,9 @@ class Daemon:
             if config.state != self._first.state:
                 raise ConfigError("a change of `state` needs a restart")
             setup = set_up(config)
+            # An error that the daemon started with must not bar every later change.
+            if (broken := rule_error(config)) and broken.rpartition(": ")[2] != self._known_error:
+                raise ConfigError(broken)
             self._filter.reconfigure(config.learning, config.scoring, config.store)
         except SpamctlError as error:
             logger.error("configuration not reloaded, and the old one stays: %s", error)

@@ -43,9 +43,9 @@ class Setup:
         self.rules = Rules(policy, scoring.unsure, milter.on_fault == "tempfail")
         self.checks: Checks | None = None
         if dns.looks_up or dns.authenticates:
-            from .checks.inquiry import Checks
+            from .checks import inquiry
 
-            self.checks = Checks(dns)
+            self.checks = inquiry.Checks(dns)
 
     def begin(self, client: Origin, sender: str, authenticated: bool) -> Transaction:
         transaction = Transaction(

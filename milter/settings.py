@@ -90,7 +90,7 @@ class BlockList(Section, frozen=True):
 
 
 class Weights(Section, frozen=True, rename="upper"):
-    """What each result adds to the score. Spammers pass these checks too, so a pass earns little."""
+    """What each result adds to the score. Spammers can pass too, so a pass earns little."""
 
     rdns_none: Score = 1.0
     rdns_forged: Score = 1.0

@@ -31,13 +31,19 @@ def check(lookups: Lookups, raw: bytes) -> list[Proof]:
     if len(head) > LONGEST_HEADER or len(verifier.headers) > limits.FIELDS:
         return [Proof("dkim", "temperror", "")]
     signatures = [value for name, value in verifier.headers if name.lower() == b"dkim-signature"]
-    # Every canonical form drops empty lines at the end, which dkimpy would do one at a time.
-    body = body.rstrip(b"\r\n")
     return [
         verify(lookups, verifier, index, body)
         for index, signature in enumerate(signatures[:MOST_SIGNATURES])
         if len(signature) <= LONGEST_SIGNATURE
     ]
+
+
+def trimmed(body: bytes, relaxed: bool) -> bytes:
+    """A body with the same canonical form, on which dkimpy is quick. It takes time quadratic in a
+    run of blanks, and drops the empty lines at the end one by one."""
+    return (
+        BLANKS.sub(b" ", body).rstrip(b" \t\r\n") if relaxed else body.rstrip(b"\r\n")
+    ) + b"\r\n"
 
 
 def verify(lookups: Lookups, verifier: dkim.DKIM, index: int, body: bytes) -> Proof:
@@ -52,8 +58,7 @@ def verify(lookups: Lookups, verifier: dkim.DKIM, index: int, body: bytes) -> Pr
         # Anyone can append to a body that is signed only in part, and SHA-1 is broken.
         if b"l" in tags or tags[b"a"] == b"rsa-sha1":
             return Proof("dkim", "policy", domain)
-        # dkimpy's relaxed form takes time quadratic in a run of blanks, unless there are none.
-        verifier.body = BLANKS.sub(b" ", body) if b"/relaxed" in tags.get(b"c", b"") else body
+        verifier.body = trimmed(body, relaxed=b"/relaxed" in tags.get(b"c", b""))
         return Proof("dkim", "pass" if verifier.verify(index, key) else "fail", domain)
     except NoAnswerError:
         return Proof("dkim", "temperror", domain)

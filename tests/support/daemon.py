@@ -9,13 +9,17 @@ import re
 import signal
 import socket
 import subprocess
+import textwrap
 import time
 from pathlib import Path
 
-from .mail import COMMAND
+from spamctl.engine.engine import GTUBE
+
+from .mail import COMMAND, ham
 from .milter_client import MilterClient
 
-PATIENCE = 120
+PATIENCE = 60
+GTUBE_MAIL = ham(body=GTUBE.decode())
 
 
 def free_port():
@@ -131,3 +135,8 @@ class Daemon:
         pattern = re.compile(rf"\b{queue_id}: (verdict=.*)\n")
         line = wait_for(lambda: pattern.search(self.log), f"the log line of {queue_id}")[1]
         return dict(word.split("=", 1) for word in line.split(" "))
+
+
+def patched(code):
+    """A command line that runs some Python in the daemon's process first, to plant a fault."""
+    return [*COMMAND[:-1], f"{textwrap.dedent(code)}\n{COMMAND[-1]}"]

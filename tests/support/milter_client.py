@@ -95,7 +95,7 @@ class MilterClient:
         name="mail.example.org",
         helo="mail.example.org",
         offer=ALL_STEPS,
-        timeout=60,
+        timeout=30,
     ):
         if isinstance(address, tuple):
             self.socket = socket.socket(socket.AF_INET6 if ":" in address[0] else socket.AF_INET)

@@ -5,6 +5,7 @@ import re
 import shutil
 import smtplib
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -13,9 +14,9 @@ from .daemon import free_port, wait_for
 from .milter_client import split_message
 
 
-def public_folder():
+def public_folder(under="/tmp"):
     """A short path that an MTA's unprivileged processes can reach, unlike pytest's folders."""
-    folder = Path(tempfile.mkdtemp(prefix="spamctl-", dir="/tmp"))
+    folder = Path(tempfile.mkdtemp(prefix="spamctl-", dir=under))
     folder.chmod(0o755)
     return folder
 
@@ -79,6 +80,11 @@ class Mta:
     @property
     def log(self):
         return self.log_file.read_text(errors="replace") if self.log_file.exists() else ""
+
+    def write(self, path, text):
+        path.write_text(text)
+        # Postfix pauses over a file that was changed within the last second.
+        os.utime(path, (0, time.time() - 60))
 
     def connect(self, helo="mail.example.org"):
         smtp = smtplib.SMTP("127.0.0.1", self.port, local_hostname=helo, timeout=120)

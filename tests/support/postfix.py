@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 import subprocess
-import time
 
 from spamctl.milter.endpoint import parse_endpoint
 from spamctl.milter.mta import postfix_lines
@@ -87,20 +86,16 @@ class Postfix(Mta):
         shutil.chown(self.socket_path.parent, group="postfix")
         self.socket_path.parent.chmod(0o2750)
         services = MASTER.format(port=self.port, chroot="y" if chroot else "n")
-        self._write("master.cf", services + master)
-        self.use(socket, main)
+        self.write(self.config / "master.cf", services + master)
+        self._main = main
+        self.use(socket)
 
     def use(self, socket, main=""):
         """Configure the milter with the lines that `spamctl milter` prints."""
         lines = postfix_lines(parse_endpoint(socket), str(self.queue)) if socket else []
-        text = "\n".join([MAIN.format(folder=self.folder), *lines, main])
+        text = "\n".join([MAIN.format(folder=self.folder), *lines, self._main, main])
         settings = {line.split("=")[0].strip(): line for line in text.splitlines() if line}
-        self._write("main.cf", "\n".join(settings.values()) + "\n")
-
-    def _write(self, name, text):
-        (self.config / name).write_text(text)
-        # Postfix pauses over a file that was changed within the last second.
-        os.utime(self.config / name, (0, time.time() - 60))
+        self.write(self.config / "main.cf", "\n".join(settings.values()) + "\n")
 
     def run(self, command, *arguments, input=None, check=True):
         """One of Postfix's programs, on this instance. Returns what it printed."""

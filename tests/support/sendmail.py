@@ -14,7 +14,7 @@ from spamctl.milter.endpoint import parse_endpoint
 from spamctl.milter.mta import sendmail_line
 
 from .daemon import is_listening, wait_for
-from .mta import Mta, unavailable
+from .mta import Mta, public_folder, unavailable
 
 UNPACKED = Path(__file__).resolve().parents[2] / "build" / "sendmail"
 PROGRAM = UNPACKED / "usr/libexec/sendmail/sendmail"
@@ -61,13 +61,14 @@ cd {folder}/mail/box && name=$(mktemp XXXXXXXX) && cat >$name && mv $name new/
 class Sendmail(Mta):
     QUEUED = re.compile(r"(\w+) Message accepted")
 
-    def __init__(self, socket=None, edit=lambda line: line):
-        """`edit` may change the line that `spamctl milter` prints."""
+    def __init__(self, socket=None):
         if not (PROGRAM.exists() and shutil.which("m4")):
             unavailable("Sendmail is not unpacked, or m4 is missing")
         super().__init__()
         self.config = self.folder / "sendmail.cf"
-        self.socket_path = self.folder / "spamctl.sock"
+        # Sendmail refuses a socket below a folder that anyone can write to.
+        self.socket_path = public_folder("/run") / "spamctl.sock"
+        shutil.chown(self.socket_path.parent, 65534, 65534)
         self.process = None
         self.mailbox.mkdir(parents=True)
         for folder in (self.mailbox, self.mailbox.parent):
@@ -85,10 +86,14 @@ class Sendmail(Mta):
             "NSS_WRAPPER_HOSTS": str(self.folder / "hosts"),
             "NSS_WRAPPER_HOSTNAME": "mx.example.com",
         }
-        self.use(socket, edit)
+        self.use(socket)
 
-    def use(self, socket, edit=lambda line: line):
-        milter = edit(sendmail_line(parse_endpoint(socket))) if socket else ""
+    def __exit__(self, *error):
+        super().__exit__()
+        shutil.rmtree(self.socket_path.parent)
+
+    def use(self, socket):
+        milter = sendmail_line(parse_endpoint(socket)) if socket else ""
         source = MC.format(macros=MACROS, folder=self.folder, port=self.port, milter=milter)
         command = ["m4", f"-D_CF_DIR_={MACROS}/"]
         made = subprocess.run(command, input=source.encode(), capture_output=True, check=True)

@@ -1,0 +1,1 @@
+"""What `spamctl doctor` looks at. Nothing here changes a setting or sends mail."""

@@ -1,0 +1,49 @@
+"""Whether the resolver answers, and whether each list passes the tests of RFC 5782, section 5."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TYPE_CHECKING
+
+from .finding import Finding, Topic
+
+if TYPE_CHECKING:
+    from ..checks.blocklist import Zone
+    from ..checks.inquiry import Checks
+    from ..checks.resolver import Resolver
+
+TOPIC = Topic("dns")
+OWN_RESOLVER = "run a recursive resolver of your own, such as unbound, and name it in `servers`"
+
+
+def examine(checks: "Checks | None") -> Iterator[Finding]:
+    if not (checks and checks.resolver):
+        yield TOPIC.ok("lookups are off")
+        return
+    from ..checks.resolver import NoAnswerError
+
+    try:
+        checks.resolver.lookup("1.0.0.127.in-addr.arpa", "PTR")  # tells no third party anything
+    except NoAnswerError as error:
+        yield TOPIC.problem(f"the resolver does not answer ({error})", "check `servers` in [dns]")
+        return
+    yield TOPIC.ok("the resolver answers")
+    with ThreadPoolExecutor(8) as pool:
+        yield from pool.map(partial(try_list, checks.resolver), checks.zones)
+
+
+def try_list(resolver: "Resolver", zone: "Zone") -> Finding:
+    from ..checks.resolver import UnknownError
+
+    name = zone.settings.name
+    try:
+        listed = zone.answers(resolver.lookup, zone.always_listed)
+        zone.vouch(resolver.lookup)
+    except UnknownError as error:
+        fix = OWN_RESOLVER if "refuses" in str(error) else "check its `zone`, or remove the list"
+        return TOPIC.problem(f"list {name} cannot be used: {error}", fix)
+    if not listed:
+        return TOPIC.warning(
+            f"list {name} lacks its test entry, so it may be dead", "check its `zone` and `kind`"
+        )
+    return TOPIC.ok(f"list {name} passes its tests")

@@ -1,0 +1,109 @@
+"""Time the daemon over messages built to be costly. Each must be answered in 1 s and 200 MB.
+
+    .venv/bin/python -m tests.benchmarks.hostile
+
+A fresh daemon takes each message. Time runs from its first byte to the answer; memory is how far
+the daemon's peak resident size rose meanwhile.
+"""
+
+import base64
+import random
+import re
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from spamctl.engine.filter import Filter
+from tests.support import mail
+from tests.support.daemon import Daemon
+from tests.support.milter_client import Letter
+
+SECONDS, MEGABYTES = 1.0, 200
+MB = 1 << 20
+HEAD = b"From: a@example.org\nSubject: hostile\n"
+HTML = HEAD + b"Content-Type: text/html\n\n"
+
+
+def multipart(parts):
+    head = HEAD + b'Content-Type: multipart/mixed; boundary="b"\n\n'
+    return head + b"".join(b"--b\n%s\n" % part for part in parts) + b"--b--\n"
+
+
+def nested(depth):
+    level = b'Content-Type: multipart/mixed; boundary="%d"\n\n--%d\n'
+    return HEAD + b"".join(level % (n, n) for n in range(depth)) + b"\ntext\n"
+
+
+def noise(size):
+    return base64.encodebytes(random.Random(0).randbytes(size * 57 // 77))
+
+
+def prose(size):
+    block = b"".join(mail.spam(n).partition(b"\n\n")[2] for n in range(300))
+    return block * (size // len(block))
+
+
+CASES = {
+    "50 MB attachment": lambda: multipart(
+        [b"Content-Type: image/png\nContent-Transfer-Encoding: base64\n\n" + noise(50 * MB)]
+    ),
+    "50 MB of text": lambda: HEAD + b"\n" + prose(50 * MB),
+    "50 MB in 50 HTML parts": lambda: multipart(
+        [b"Content-Type: text/html\n\n" + prose(MB).replace(b" the ", b" <b>the</b> ")] * 50
+    ),
+    "50 MB of empty lines": lambda: HEAD + b"\n" * (25 * MB),
+    "10,000 parts": lambda: multipart([b"Content-Type: text/html\n\n<p>part"] * 10_000),
+    "1,000 levels of nesting": lambda: nested(1_000),
+    "1,000 attached messages": lambda: HEAD + b"Content-Type: message/rfc822\n\n" * 1_000,
+    "100,000 headers": lambda: b"".join(b"X-%d: value\n" % n for n in range(100_000)) + HEAD,
+    "100,000 Received": lambda: b"Received: from a (b [10.0.0.1]) by c\n" * 100_000 + HEAD,
+    "100,000 forged verdicts": lambda: b"X-Spam-Flag: NO\n" * 100_000 + HEAD,
+    "1 MB of encoded words": lambda: (b"To: " + b"=?a?q?b?= =?c?b?ZA?= " * 1_500 + b"\n") * 40,
+    "a Subject of 4,000 tags": lambda: b"Subject: " + b"[SPAM] Re: " * 4_000 + b"\n\nx\n",
+    "a 10 MB line": lambda: HEAD + b"\n" + b"x" * (10 * MB),
+    "a 10 MB line of blanks": lambda: HEAD + b"\n" + b" " * (10 * MB) + b"x",
+    "50,000 misnested tags": lambda: HTML + b"<b><i><a href=x><table><p></b></a>x" * 7_200,
+    "100,000 unclosed tags": lambda: HTML + b"<div style=color:red>x</span>" * 100_000,
+    "200,000 links": lambda: multipart([b"\n" + b"http://a.example/x " * 50_000] * 4),
+}
+
+
+def peak_megabytes(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
+def measure(folder, raw):
+    letter = Letter(raw)
+    with Daemon(folder) as daemon:
+        daemon.check(mail.ham())
+        pid = daemon.process.pid
+        Path(f"/proc/{pid}/clear_refs").write_text("5")  # forget the peak of starting up
+        memory, cpu = peak_megabytes(pid), sum(psutil.Process(pid).cpu_times()[:2])
+        started = time.perf_counter()
+        reply = daemon.check(letter)
+        seconds = time.perf_counter() - started
+        cpu = sum(psutil.Process(pid).cpu_times()[:2]) - cpu
+        return seconds, cpu, peak_megabytes(pid) - memory, reply
+
+
+def main():
+    missed = 0
+    with tempfile.TemporaryDirectory() as folder:
+        with Filter(Path(folder, "state")) as spam_filter:
+            spam_filter.train_all(mail.stream(200, confusion=0.2))
+            spam_filter.refresh()
+        print(f"{'message':26} {'wall s':>7} {'CPU s':>6} {'MB':>5}  warning")
+        for name, make in CASES.items():
+            seconds, cpu, megabytes, reply = measure(folder, make())
+            met = seconds <= SECONDS and megabytes <= MEGABYTES and reply.header("X-Spam-Score")
+            missed += not met
+            note = (reply.header("X-Spamctl-Warning") or "") + ("" if met else "  MISSED")
+            print(f"{name:26} {seconds:7.2f} {cpu:6.2f} {megabytes:5.0f}  {note}", flush=True)
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
