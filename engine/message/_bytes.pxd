@@ -56,7 +56,7 @@ cdef inline int hex_value(byte c) noexcept nogil:
 cdef inline bint starts(const byte *text, const byte *end, const char *word) noexcept nogil:
     """Whether the text opens with a lower-case word, in any letter case."""
     while word[0]:
-        if text >= end or (text[0] | 32 if is_letter(text[0]) else text[0]) != word[0]:
+        if text >= end or (text[0] | 32 if is_letter(text[0]) else text[0]) != <byte>word[0]:
             return False
         text += 1
         word += 1

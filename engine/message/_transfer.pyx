@@ -1,4 +1,4 @@
-"""Base-64 and quoted-printable (RFC 2045, section 6), read as forgivingly as mail clients do."""
+"""Base-64, quoted-printable (RFC 2045) and uuencoding, read as forgivingly as mail clients do."""
 
 from ._bytes cimport Buffer, byte, find, hex_value, is_space
 
@@ -95,7 +95,7 @@ def from_base64(bytes data not None):
                 foreign += not is_space(line[i]) and line[i] != c"="
         if plain:
             plain = foreign or spaces or last - line < SHORTEST_FULL_LINE
-        elif foreign * (8 if at_rest else 2) > last - line or (at_rest and foreign and spaces):
+        elif foreign and (foreign * (8 if at_rest else 2) >= last - line or (at_rest and spaces)):
             plain = True
             if out.size:
                 out.put(10)
@@ -106,4 +106,23 @@ def from_base64(bytes data not None):
             base64_line(&state, line, last, out)
         at_rest = last == line or last[-1] == c"="
         line = stop + 1
+    return out.value()
+
+
+def from_uuencoding(bytes data not None):
+    """Decode the lines between `begin` and `end`. Without a `begin` the text is kept as it is."""
+    cdef Buffer out = Buffer()
+    cdef bytes line
+    cdef unsigned int bits
+    cdef Py_ssize_t i, at
+    _, begun, rest = (b"\n" + data).partition(b"\nbegin ")
+    if not begun:
+        return data
+    for line in rest.partition(b"\n")[2].partition(b"\nend")[0].split(b"\n"):
+        for i in range((<byte>line[0] - 32) & 63 if line else 0):
+            bits = 0
+            for at in range(1 + i // 3 * 4, 5 + i // 3 * 4):
+                bits = bits << 6 | ((<byte>line[at] - 32) & 63 if at < len(line) else 0)
+            if i // 3 * 4 < len(line):
+                out.put(bits >> (16 - i % 3 * 8))
     return out.value()

@@ -1,18 +1,24 @@
 """One MIME entity. Its text is decoded on first use."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 from ._fields import decode_words, parse_parameters
 from ._html import read_html
 from ._text import find_urls, readable
-from ._transfer import from_base64, from_quoted_printable
+from ._transfer import from_base64, from_quoted_printable, from_uuencoding
 from .charsets import NO_CLAIM, to_utf8
 
 Field = tuple[bytes, bytes]
 
 META_CHARSET = re.compile(rb"<meta[^>]{0,200}?charset\s?=\s?[\"']?([\w-]{1,40})", re.IGNORECASE)
+DECODERS: dict[str, Callable[[bytes], bytes]] = {
+    "base64": from_base64,
+    "quoted-printable": from_quoted_printable,
+    **dict.fromkeys(("uuencode", "x-uue", "x-uuencode"), from_uuencoding),
+}
 MESSAGE_TYPES = ("message/rfc822", "message/global")
 
 
@@ -65,9 +71,7 @@ class Part:
 
     def decoded(self, body: bytes) -> bytes:
         """Undo this part's transfer encoding."""
-        if self.encoding == "base64":
-            return from_base64(body)
-        return from_quoted_printable(body) if self.encoding == "quoted-printable" else body
+        return DECODERS.get(self.encoding, bytes)(body)
 
     @cached_property
     def source(self) -> bytes:
