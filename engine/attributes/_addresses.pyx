@@ -6,6 +6,7 @@ from ..message._bytes cimport byte, find, is_digit, is_letter, starts
 
 cdef enum:
     MAILBOXES = 200
+    LIST_BYTES = 8_192
 
 # The second-level names under which country domains sell third-level ones. The whole Public Suffix
 # List would take longer to load than a message takes to classify.
@@ -23,7 +24,7 @@ cdef bytes trimmed(const byte *start, const byte *end):
 cpdef list mailboxes(bytes value):
     """(display name, address) pairs, neither decoded. A comment may stand in for the name."""
     cdef const byte *at = value
-    cdef const byte *end = at + len(value)
+    cdef const byte *end = at + min(len(value), LIST_BYTES)
     cdef const byte *start = at
     cdef const byte *stop
     cdef bytes name = b"", address = None
@@ -37,6 +38,8 @@ cpdef list mailboxes(bytes value):
                 name, address, start = b"", None, at + 1
             elif at == end and trimmed(start, at):
                 found.append((trimmed(start, at), b""))
+        elif at[0] == c":" and end[-1] == c";":
+            start = at + 1  # what came before names a group
         elif at[0] == c'"':
             stop = at + 1
             while stop < end and stop[0] != c'"':

@@ -9,6 +9,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
+from ._columns cimport Columns
 from ._table cimport Ranked, Table, rank, remainder, zeroed
 from ._vocabulary cimport SPELLING, Entry, Vocabulary
 
@@ -16,6 +17,7 @@ from ._words import SOURCES
 
 cdef enum:
     RAREST = 3  # lessons that must have a word, and that must lack it
+    SHORTLIST = 10  # candidates for each place
 
 cdef struct Lesson:
     const uint32_t *hits
@@ -32,7 +34,7 @@ cdef class TrainingSet:
     """The lessons from serial number `first` on, the ham before the spam."""
 
     cdef Lesson *lessons
-    cdef Py_ssize_t size
+    cdef Py_ssize_t size, spam
     cdef int rules
     cdef list held
 
@@ -56,35 +58,61 @@ cdef class TrainingSet:
             if at[1] >= first:
                 self.lessons[self.size] = Lesson(at + 2, at + head, at[0] - head, spam)
                 self.size += 1
+                self.spam += spam
             at += at[0]
 
-    def choose(self, Vocabulary vocabulary not None, Py_ssize_t wanted):
-        """The entries of the words with the most information gain, at most so many."""
-        cdef uint32_t *counts = <uint32_t *>zeroed(vocabulary.size * (8 + sizeof(Ranked)))
-        cdef Ranked *ranked = <Ranked *>(counts + 2 * vocabulary.size)
-        cdef Py_ssize_t i, entry, candidates = 0, spam = 0
-        cdef int j
-        cdef double left
-        with nogil:
-            for i in range(self.size):
-                spam += self.lessons[i].spam
-                for j in range(self.lessons[i].count):
-                    entry = vocabulary.find(self.lessons[i].words[j])
-                    if entry >= 0:
-                        counts[2 * entry + self.lessons[i].spam] += 1
-            for i in range(vocabulary.size if 0 < spam < self.size else 0):
-                if RAREST <= counts[2 * i] + counts[2 * i + 1] <= self.size - RAREST:
-                    left = remainder(self.size - spam, spam, counts[2 * i], counts[2 * i + 1])
-                    ranked[candidates] = Ranked(left, i)
-                    candidates += 1
-            rank(ranked, candidates)
+    def choose(self, Vocabulary vocabulary not None, int wanted):
+        """The entries of so many words at most, the most informative first."""
+        if wanted <= 0 or not 0 < self.spam < self.size:
+            return b""
+        cdef int *numbers = <int *>zeroed(vocabulary.size * (2 * sizeof(int) + sizeof(Ranked)))
+        cdef Ranked *ranked = <Ranked *>(numbers + 2 * vocabulary.size)
+        cdef Columns columns
+        cdef int i, count
         try:
-            return b"".join([
-                (<char *>(vocabulary.entries + ranked[i].key))[:sizeof(Entry)]
-                for i in range(min(wanted, candidates))
-            ])
+            with nogil:
+                count = min(self.rank_words(vocabulary, numbers, ranked), SHORTLIST * wanted)
+            columns = Columns(self.rules + count, self.size - self.spam, self.spam)
+            with nogil:
+                memset(numbers, 0xFF, sizeof(int) * vocabulary.size)
+                for i in range(count):
+                    numbers[ranked[i].key] = self.rules + i
+                self.fill(columns, vocabulary, numbers)
+                count = columns.choose(self.rules, wanted)
+            entries = [ranked[columns.chosen[i] - self.rules].key for i in range(self.rules, count)]
+            return b"".join([(<char *>&vocabulary.entries[i])[:sizeof(Entry)] for i in entries])
         finally:
-            free(counts)
+            free(numbers)
+
+    cdef int rank_words(self, Vocabulary vocabulary, int *counts, Ranked *ranked) noexcept nogil:
+        """By plain information gain. Returns how many are worth ranking."""
+        cdef Py_ssize_t i, entry
+        cdef int j, count = 0
+        cdef double left
+        for i in range(self.size):
+            for j in range(self.lessons[i].count):
+                entry = vocabulary.find(self.lessons[i].words[j])
+                if entry >= 0:
+                    counts[2 * entry + self.lessons[i].spam] += 1
+        for i in range(vocabulary.size):
+            if RAREST <= counts[2 * i] + counts[2 * i + 1] <= self.size - RAREST:
+                left = remainder(self.size - self.spam, self.spam, counts[2 * i], counts[2 * i + 1])
+                ranked[count] = Ranked(left, i)
+                count += 1
+        rank(ranked, count)
+        return count
+
+    cdef void fill(self, Columns columns, Vocabulary vocabulary, const int *column_of) noexcept nogil:
+        cdef Py_ssize_t i, entry
+        cdef int j
+        for i in range(self.size):
+            for j in range(self.rules):
+                if self.lessons[i].hits[j >> 5] >> (j & 31) & 1:
+                    columns.set(j, i)
+            for j in range(self.lessons[i].count):
+                entry = vocabulary.find(self.lessons[i].words[j])
+                if entry >= 0 and column_of[entry] >= 0:
+                    columns.set(column_of[entry], i)
 
     def table(self, Encoder encoder not None):
         cdef Table table = Table(self.size, encoder.attributes)

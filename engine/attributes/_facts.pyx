@@ -2,13 +2,45 @@
 
 cimport cython
 
-from ..message._bytes cimport byte, starts
+from ..message._bytes cimport byte, find, is_digit, is_letter, starts
 
 from ..message._fields import decode_words
 from .relays import relays
 
 cdef enum:
     LINKS = 200
+    MAIL_LINKS = 20
+    MAIL_WINDOW = 50_000
+
+
+cdef inline bint in_address(byte c) noexcept:
+    return is_letter(c) or is_digit(c) or c in b".-_+"
+
+
+cdef list mail_links(list texts):
+    """A `mailto:` link for each address written out, as mail clients make one."""
+    cdef list links = []
+    cdef bytes text
+    cdef const byte *first
+    cdef const byte *end
+    cdef const byte *at
+    cdef const byte *start
+    cdef const byte *stop
+    for text in texts:
+        first = text
+        end = first + min(len(text), MAIL_WINDOW)
+        at = find(first, end, c"@")
+        while at < end and len(links) < MAIL_LINKS:
+            start, stop = at, at + 1
+            while start > first and in_address(start[-1]):
+                start -= 1
+            while stop < end and in_address(stop[0]):
+                stop += 1
+            stop -= stop[-1] == c"."
+            if start < at and find(at, stop, c".") < stop:
+                links.append(b"mailto:" + start[:stop - start])
+            at = find(stop, end, c"@")
+    return links
 
 
 @cython.final
@@ -53,7 +85,7 @@ cdef class Facts:
                 b"http://" + target if starts(target, <byte *>target + len(target), b"www.")
                 else target
                 for target in dict.fromkeys(self.targets)
-            ]
+            ] + mail_links(self.texts)
         if kind == "rawbody":
             return self.sources
         if kind == "filename":

@@ -91,10 +91,9 @@ cdef list field_values(list values, int form, str charset):
     cdef bytes value
     if form == ADDR:
         return [address for value in values for _, address in mailboxes(value) if address]
-    if form == NAME:
-        return [
-            decode_words(name, charset) for value in values for name, _ in mailboxes(value) if name
-        ]
+    if form >= NAME:
+        names = [name for value in values for name, _ in mailboxes(value) if name]
+        return [decode_words(name, charset) for name in names] if form == NAME else names
     if form == RAW:
         return [value + b"\n" for value in values]
     return [decode_words(value, charset) + b"\n" for value in values]

@@ -6,6 +6,7 @@ backtracker then has the last word on the few messages that pass.
 """
 
 import re
+from functools import cache
 
 from .regex import (
     ANY,
@@ -29,15 +30,18 @@ FILLER = r"[^\xff]*"
 LONGEST_RUN = 40  # of one set of bytes
 LONGEST_UNROLLED = 400  # characters of expression that a counted group may stand for
 LONGEST_COPY = 1_000  # and a backreference
+LONGEST_SEQUENCE = 2_000  # after which the rest of it is left to the backtracker
 OPENERS = {Anchor.START: r"\xff", Anchor.LINE_START: r"[\n\xff]"}
 CLOSERS = {Anchor.END: r"\xff", Anchor.LAST_LINE_END: r"\n?\xff", Anchor.LINE_END: r"[\n\xff]"}
 WORD_EDGES = {Anchor.WORD_EDGE: r"\b", Anchor.NO_WORD_EDGE: r"\B"}
 
 
+@cache
 def bracket(members: int) -> str:
     runs = re.finditer("1+", f"{members:b}"[::-1])
     ranges = "".join(rf"\x{run.start():02x}-\x{run.end() - 1:02x}" for run in runs)
-    return ranges[:4] if members.bit_count() == 1 else f"[{ranges}]"
+    ranges = re.sub(r"(\\x..)-\1", r"\1", ranges)
+    return ranges if members.bit_count() == 1 else f"[{ranges}]"
 
 
 def is_anchored(node: Node) -> bool:
@@ -68,10 +72,7 @@ class Automaton:
             case Byte(members):
                 return bracket(members & CONTENT or span("\xfd"))
             case Sequence(items):
-                return "".join(
-                    self._text(item, first and i == 0, last and i == len(items) - 1)
-                    for i, item in enumerate(items)
-                )
+                return self._sequence(items, first, last)
             case Choice(items):
                 return "(?:{})".format("|".join(self._text(item, first, last) for item in items))
             case Group(item):
@@ -87,6 +88,15 @@ class Automaton:
                 return CLOSERS[node]
         self.exact = False
         return self._widened(node)
+
+    def _sequence(self, items: tuple[Node, ...], first: bool, last: bool) -> str:
+        text = ""
+        for i, item in enumerate(items):
+            if len(text) > LONGEST_SEQUENCE:
+                self.exact = False
+                return text if last else text + FILLER
+            text += self._text(item, first and i == 0, last and i == len(items) - 1)
+        return text
 
     def _widened(self, node: Anchor | Atomic | Backreference | Look) -> str:
         if isinstance(node, Atomic):

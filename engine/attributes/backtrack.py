@@ -13,7 +13,7 @@ from .regex import (
     Group,
     Look,
     Node,
-    PatternError,
+    UnsupportedPattern,
     Repeat,
     Sequence,
     widths,
@@ -31,7 +31,7 @@ class Assembler:
 
     def add(self, op: Op, a: int = 0, b: int = 0, c: int = 0) -> list[int]:
         if len(self.code) >= INSTRUCTIONS:
-            raise PatternError("the pattern is too large once its repeats are written out")
+            raise UnsupportedPattern("the pattern is too large once its repeats are written out")
         self.code.append([op, a, b, c])
         return self.code[-1]
 
@@ -113,7 +113,7 @@ class Assembler:
 
 
 def assemble(pattern: Node) -> tuple[bytes, bytes, int]:
-    """The arguments of a Backtracker. Raises PatternError."""
+    """The arguments of a Backtracker. Raises UnsupportedPattern."""
     assembler = Assembler()
     assembler.emit(pattern)
     assembler.add(Op.DONE)

@@ -5,7 +5,7 @@ from enum import Enum, IntEnum
 from msgspec import Struct
 
 # Raise it with any change to these records, or to what the same rule files compile to.
-FORMAT = 1
+FORMAT = 2
 
 
 class Why(Enum):
@@ -35,6 +35,7 @@ class Form(IntEnum):
     RAW = 1
     ADDR = 2
     NAME = 3
+    RAW_NAME = 4
 
 
 class View(Struct, frozen=True, array_like=True):

@@ -16,7 +16,7 @@ from .automata import Automaton
 from .backtrack import assemble
 from .compiled import Compiled, Test, View, Why
 from .definitions import Definitions, Rule
-from .regex import PatternError
+from .regex import UnsupportedPattern
 from .sources import Source
 
 FLAGS = hyperscan.HS_FLAG_SINGLEMATCH | hyperscan.HS_FLAG_ALLOWEMPTY
@@ -51,8 +51,8 @@ class Compiler:
                     self._skip(rule, Why.ERROR, "the name is that of a built-in measure")
                 elif rule.pattern is not None:
                     self._programs[rule.name] = assemble(rule.pattern)
-            except PatternError as error:
-                self._skip(rule, Why.ERROR, str(error))
+            except UnsupportedPattern as error:
+                self._skip(rule, Why.UNSUPPORTED, str(error))
         self._metas = list(self._ordered_metas())
         self.skipped.sort(key=lambda skipped: (skipped.path, skipped.line))
 

@@ -30,7 +30,7 @@ class Line(NamedTuple):
 
 def as_text(characters: str) -> str:
     """Text that was read a byte to a character, for people."""
-    return characters.replace("…", "...").encode("latin-1").decode("utf-8", "replace")
+    return characters.encode("latin-1").decode("utf-8", "replace")
 
 
 def value_of(term: expressions.Term) -> expressions.Term:

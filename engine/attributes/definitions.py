@@ -23,7 +23,7 @@ CLOSERS = {"{": "}", "(": ")", "[": "]", "<": ">"}
 MOST_HITS = 1_000
 SEVERAL_FIELDS = {
     "tocc": (b"to", b"cc"),
-    "messageid": (b"x-message-id", b"resent-message-id", b"x-original-message-id", b"message-id"),
+    "MESSAGEID": (b"x-message-id", b"resent-message-id", b"x-original-message-id", b"message-id"),
     "envelopefrom": (b"return-path",),
 }
 PSEUDO_FIELDS = {
@@ -72,9 +72,13 @@ def field_view(kind: str, specification: str) -> View:
     if unknown := set(modifiers) - {"raw", "addr", "name"}:
         raise Refusal(Why.UNSUPPORTED, f"the modifier :{min(unknown)} is not supported")
     form = max((Form[modifier.upper()] for modifier in modifiers), default=Form.DECODED)
+    if {"name", "raw"} <= set(modifiers):
+        form = Form.RAW_NAME
     if kind == "header" and name in PSEUDO_FIELDS:
         raw = form == Form.RAW and PSEUDO_FIELDS[name] == "all"
         return View("all-raw" if raw else PSEUDO_FIELDS[name])
+    if specification.partition(":")[0] == "MESSAGEID":  # in other letters it is just a field
+        name = "MESSAGEID"
     fields = SEVERAL_FIELDS.get(name, (name.encode("latin-1"),))
     if not is_kept(fields[0]) or name in ("all-trusted", "all-internal"):
         raise Refusal(Why.DROPPED_FIELD, f"{specification} is added or changed on delivery")
@@ -99,6 +103,8 @@ class Definitions:
                 self.rules[name] = self._rule(name, line)
             except Refusal as refusal:
                 self.skipped.append(line.skipped(refusal.why, refusal.cause, name))
+            except regex.UnsupportedPattern as error:
+                self.skipped.append(line.skipped(Why.UNSUPPORTED, str(error), name))
             except (regex.PatternError, expressions.ExpressionError) as error:
                 self.skipped.append(line.skipped(Why.ERROR, str(error), name))
 

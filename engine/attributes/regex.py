@@ -11,7 +11,11 @@ UNBOUNDED = 1 << 30
 
 
 class PatternError(ValueError):
-    """A pattern that is malformed, or that uses something not supported."""
+    """A pattern that is malformed."""
+
+
+class UnsupportedPattern(PatternError):
+    """One that Perl would accept."""
 
 
 class Anchor(IntEnum):
@@ -218,7 +222,7 @@ class Parser:
             return Atomic(self.inside(outer))
         name = self.take(r"\?P?[<'](\w+)[>']")
         if not name and self.take(r"[?*]"):
-            raise PatternError(f"{self.text[self.at - 2 : self.at + 1]}…) is not supported")
+            raise UnsupportedPattern(f"{self.text[self.at - 2 : self.at + 1]}...) is not supported")
         number = self.opened = self.opened + 1
         group = Group(self.inside(outer), number)
         self.groups[number] = self.groups[name[1] if name else number] = group
@@ -264,7 +268,7 @@ class Parser:
         if letter.lower() in ESCAPED_SETS:
             return ESCAPED_SETS[letter.lower()] ^ (ANY if letter.isupper() else 0)
         if letter in "CEGKLNPQUXgklopux":
-            raise PatternError(f"\\{letter} is not supported here")
+            raise UnsupportedPattern(f"\\{letter} is not supported here")
         return 1 << ord(letter)
 
     def bracket(self) -> Node:

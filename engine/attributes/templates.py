@@ -2,7 +2,7 @@
 
 import re
 
-from .regex import PatternError
+from .regex import UnsupportedPattern
 
 ROUNDS = 5  # tags may hold tags
 LONGEST = 100_000
@@ -46,7 +46,7 @@ class Templates:
             text = around["pre"] + self._texts["tag", found[1]] + around["post"]
             size += len(text) + len(around["inter"])
             if size > LONGEST:
-                raise PatternError("the pattern is too large once its tags are replaced")
+                raise UnsupportedPattern("the pattern is too large once its tags are replaced")
             return text + (around["inter"] if found[2] else "")
 
         return re.sub(rf"{start}(\w+){end}(?=({start}\w+{end})?)", replacement, pattern)

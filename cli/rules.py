@@ -1,0 +1,163 @@
+"""`spamctl rules`: list rules, lint rule files, and measure what the rules hit."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+from msgspec import Struct
+
+from ..engine.attributes.compiled import Skipped, Why
+from ..engine.attributes.sources import read_sources
+from ..engine.errors import DataError
+from .config import Locations
+from .progress import Progress
+from .summary import counted
+from .terminal import printable
+
+if TYPE_CHECKING:
+    from ..engine.attributes.compiler import Compiler
+    from ..engine.attributes.rules import RuleSet
+    from ..engine.evaluation.gather import Sources
+
+PATH = click.Path(path_type=Path, readable=False, allow_dash=True)
+
+
+class Listed(Struct, frozen=True):
+    name: str
+    kind: str
+    description: str
+    path: str
+    line: int
+    ham_percent: float | None = None
+    spam_percent: float | None = None
+
+
+def holds_rules(path: Path) -> bool:
+    return path.suffix.lower() == ".cf" or any(path.glob("*.[cC][fF]"))
+
+
+def hit_rates(rules: "RuleSet", sources: "Sources") -> dict[str, tuple[float, float]]:
+    """The percentage of the ham and of the spam that each rule hits."""
+    from ..engine.evaluation.gather import gather
+    from ..engine.message import read
+
+    with Progress("Reading") as progress:
+        corpus = gather(sources, tick=progress.advance)
+    hits: Counter[tuple[str, bool]] = Counter()
+    with Progress("Matching", len(corpus)) as progress:
+        for index, entry in progress.track(enumerate(corpus.entries)):
+            hits.update((name, entry.spam) for name in rules.hit_names(read(corpus.raw(index))))
+    spam = int(corpus.labels.sum())
+    ham = len(corpus) - spam
+    print(*corpus.notes, f"Hit rates on {ham:,} ham and {spam:,} spam", sep="\n", file=sys.stderr)
+    return {n: (100 * hits[n, False] / ham, 100 * hits[n, True] / spam) for n in rules.names}
+
+
+def listing(compiler: "Compiler", rates: Mapping[str, tuple[float, float]]) -> list[Listed]:
+    """By name; or, with rates, from the rule that most favours spam to that which favours ham."""
+    listed = [
+        Listed(name, r.line.keyword, r.description, r.line.path, r.line.number, *rates.get(name, ()))
+        for name, r in sorted(compiler.rules.items())
+        if not r.is_subrule
+    ]
+    return sorted(listed, key=lambda rule: (rule.ham_percent or 0) - (rule.spam_percent or 0))
+
+
+def as_line(record: Listed | Skipped) -> str:
+    if isinstance(record, Skipped):
+        subject = f"{record.name or 'the line'} {record.why.value}"
+        return f"{record.path}:{record.line}: {subject}: {record.cause}"
+    middle = f"{record.kind:<10}"
+    if record.ham_percent is not None:
+        middle = f"{record.ham_percent:6.2f}% ham {record.spam_percent:6.2f}% spam"
+    return f"{record.name:<26} {middle}  {record.description}".rstrip()
+
+
+def show(records: Iterable[Listed | Skipped], as_json: bool) -> None:
+    for record in records:
+        if as_json:
+            fields = msgspec.structs.asdict(record)
+            text = msgspec.json.encode({k: v for k, v in fields.items() if v is not None}).decode()
+        else:
+            text = printable(as_line(record))
+        sys.stdout.buffer.write(text.encode() + b"\n")
+    sys.stdout.flush()
+
+
+def summary(compiler: "Compiler", skipped: list[Skipped], shown: list[Listed]) -> str:
+    subrules = sum(rule.is_subrule for rule in compiler.rules.values())
+    total = len(compiler.rules) - subrules
+    lines = [f"{counted(total, 'rule')} and {counted(subrules, 'subrule')} in force"]
+    if len(shown) != total:
+        lines[0] += f", {counted(len(shown), 'rule')} from the files named"
+    if skipped:
+        lines.append(f"{len(skipped):,} skipped (--skipped lists them), where each:")
+    reasons = Counter(record.why for record in skipped).most_common()
+    return "\n".join(lines + [f"{count:7,} {why.value}" for why, count in reasons])
+
+
+@click.command("rules")
+@click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
+@click.option("--ham", multiple=True, type=PATH, metavar="PATH", help="Mail that is all ham.")
+@click.option("--spam", multiple=True, type=PATH, metavar="PATH", help="Mail that is all spam.")
+@click.option("--lint", is_flag=True, help="List only the errors; exit 65 if there are any.")
+@click.option("--skipped", "list_skipped", is_flag=True, help="List what is skipped, and why.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object for each line.")
+@click.pass_obj
+def command(
+    locations: Locations,
+    paths: tuple[Path, ...],
+    ham: tuple[Path, ...],
+    spam: tuple[Path, ...],
+    lint: bool,
+    list_skipped: bool,
+    as_json: bool,
+) -> None:
+    """List the rules, check rule files, or see what the rules hit.
+
+    \b
+      spamctl rules
+      spamctl rules --lint local.cf
+      spamctl rules --skipped /usr/share/spamassassin
+      spamctl rules local.cf --ham ~/Maildir --spam ~/Maildir/.Junk
+
+    A PATH is a .cf file, a folder of them, or a labelled corpus as for `spamctl evaluate`. Rule
+    files are tried on top of those configured, and only their own rules are shown.
+    """
+    from ..engine.attributes.compiler import Compiler
+
+    checking = lint or list_skipped
+    if (lint and list_skipped) or (checking and (ham or spam)):
+        raise click.UsageError("choose one of --lint, --skipped, and --ham with --spam")
+    config = locations.load()
+    named = tuple(os.fspath(path) for path in paths if checking or holds_rules(path))
+    corpora = tuple(path for path in paths if os.fspath(path) not in named)
+    wanted = {source.path for source in read_sources(False, named)}
+    if named and not wanted:
+        raise DataError(f"{named[0]} holds no .cf file")
+    bundled, files = config.learning.bundled_rules, config.learning.rule_files + named
+    compiler = Compiler(read_sources(bundled, files))
+    rates = {}
+    if corpora or ham or spam:
+        from ..engine.attributes.rules import load_rules
+        from ..engine.evaluation.gather import Sources
+
+        mail = [tuple(None if str(p) == "-" else p for p in kind) for kind in (corpora, ham, spam)]
+        sources = Sources(mail[0], mail[1], mail[2], order="file")
+        rates = hit_rates(load_rules(bundled, files), sources)
+
+    listed = [rule for rule in listing(compiler, rates) if rule.path in wanted or not named]
+    skipped = [record for record in compiler.skipped if record.path in wanted or not named]
+    errors = [record for record in skipped if record.why is Why.ERROR]
+    show(errors if lint else skipped if list_skipped else listed, as_json)
+    for meta, name in compiler.doubts if lint else ():
+        note = f"{meta.line.path}:{meta.line.number}: note: {meta.name} uses {name}"
+        print(printable(note + ", which no file defines"), file=sys.stderr)
+    print(summary(compiler, skipped, listed), file=sys.stderr)
+    if lint and errors:
+        raise DataError(f"{counted(len(errors), 'error')} in the rule files")
