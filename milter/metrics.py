@@ -44,6 +44,8 @@ class Metrics:
         lessons.labels("spam").set_function(lambda: spam_filter.engine.spam)
         gauge("trained", "1 once it can flag mail.").set_function(lambda: spam_filter.engine.ready)
         gauge("journal_position", "Last entry learned.").set_function(lambda: spam_filter.position)
+        gauge("journal_lag", "Entries still to learn.").set_function(lambda: spam_filter.lag)
+        gauge("journal_up", "0 while it fails.").set_function(lambda: not spam_filter.trouble)
         gauge("in_progress", "Messages being received.").set_function(lambda: len(in_progress))
         try:
             start_http_server(port, "127.0.0.1", registry)

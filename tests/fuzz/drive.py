@@ -13,7 +13,7 @@ name, *arguments = sys.argv[1:]
 with atheris.instrument_imports(include=["spamctl"]):
     target = import_module(f"tests.fuzz.{name}")
 
-kernel = sys.modules["spamctl.engine.message._walk"].__file__
+kernel = import_module("spamctl.engine.message._walk").__file__
 assert Path(kernel).is_relative_to(Path.cwd()), f"{kernel} is not the sanitised build"
 
 corpus = Path(f"corpus-{name}")
@@ -24,7 +24,8 @@ dictionary = Path(f"{name}.dict")
 quoted = ("".join(f"\\x{byte:02x}" for byte in word) for word in target.WORDS)
 dictionary.write_text("".join(f'"{word}"\n' for word in quoted))
 
-options = [f"-dict={dictionary}", f"-artifact_prefix={name}-", "-max_len=8192", "-timeout=60"]
+options = [f"-dict={dictionary}", f"-artifact_prefix={name}-"]
+options += ["-max_len=8192", "-len_control=20", "-timeout=60"]
 if arguments[0].startswith("-"):
     arguments.append(str(corpus))
 atheris.Setup([name, *options, "-print_final_stats=1", *arguments], target.check)
