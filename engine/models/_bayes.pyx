@@ -22,7 +22,7 @@ cdef struct Settings:
     double smoothing
     double leaf_smoothing  # e
     double shrinkage
-    double leaf_lessons  # of each class, without which a leaf does not use Bayes
+    double leaf_lessons  # a leaf uses Bayes only with more than this of each class
     int leaf_attributes  # the most that a leaf uses; 0 for all
 
 cdef struct Leaf:
@@ -104,7 +104,7 @@ cdef class Classifier:
         cdef Cell *cells = self.cells_of(number)
         cdef double ham = leaf.lessons[0], spam = leaf.lessons[1]
         cdef double shrinkage = s.shrinkage if self.size > 1 else 0, absent = 1
-        cdef bint bayes = min(ham, spam) >= s.leaf_lessons or (self.size == 1 and ham > 0 < spam)
+        cdef bint bayes = min(ham, spam) > (s.leaf_lessons if self.size > 1 else 0)
         cdef double[2] yes, no
         cdef double having
         cdef int a, c

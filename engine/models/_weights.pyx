@@ -74,7 +74,12 @@ def boosted(Table table not None, const double[::1] weights, const double[::1] s
     return result
 
 
+cpdef double vote(double log_odds) noexcept nogil:
+    """Between -1 and 1. It nears them, so that equal votes still rank by how sure they are."""
+    return log_odds / (1 + abs(log_odds))
+
+
 def add_votes(double[::1] totals not None, const double[::1] scores not None, double say):
     cdef Py_ssize_t i
     for i in range(min(len(totals), len(scores))):
-        totals[i] += say if scores[i] > 0 else -say
+        totals[i] += say * vote(scores[i])

@@ -36,6 +36,7 @@ class Ensemble:
 
     def __init__(self, members: Sequence[Member]) -> None:
         self.members = members
+        self._voters = [(member.say, member.classifier.score) for member in members]
 
     @property
     def nodes(self) -> int:
@@ -44,7 +45,7 @@ class Ensemble:
     def score(self, row: bytes) -> float:
         if len(self.members) == 1:
             return self.members[0].classifier.score(row)
-        return sum(m.say if m.classifier.score(row) > 0 else -m.say for m in self.members)
+        return sum([say * _weights.vote(score(row)) for say, score in self._voters])
 
     def learn(self, row: bytes, spam: bool, weight: float) -> None:
         """Each member counts the lesson with the weight that boosting would have given it."""

@@ -28,7 +28,8 @@ from .base import Model, Opinion, Passage, Reasons, Resources, State
 from .ensembles import Ensemble, Fitter, Member
 from .windowed import batch_size
 
-SMOOTHING = 0.1
+SMOOTHING = 0.001
+ENSEMBLE = 8  # trees of a hybrid that is given no χ
 FIRST_FIT = 16  # lessons
 VOCABULARY_BYTES = ENTRY_BYTES << 16
 EVIDENCE = 8  # attributes that `explain` lists
@@ -49,7 +50,7 @@ class Common(Section, frozen=True):
 class Growing(Common, frozen=True):
     chi: Annotated[float, Meta(ge=0)] | None = None
     folds: Annotated[int, Meta(ge=2, le=100)] = 5
-    ensemble: Annotated[int, Meta(ge=1, le=100)] = 1
+    ensemble: Annotated[int, Meta(ge=1, le=100)] | None = None
     best_of: Annotated[int, Meta(ge=1, le=100)] = 1
     leaf_smoothing: Positive = 0.1
 
@@ -58,8 +59,8 @@ class HybridParameters(Growing, frozen=True):
     """docs/hybrid.md describes each."""
 
     smoothing: Positive = SMOOTHING
-    shrinkage: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
-    leaf_lessons: Annotated[float, Meta(ge=0)] = 1e-6
+    shrinkage: Annotated[float, Meta(ge=0, le=1e6)] = 1.0
+    leaf_lessons: Annotated[float, Meta(ge=-1)] = 0.0
     leaf_attributes: Annotated[int, Meta(ge=0, le=20_000)] = 0
 
 
@@ -72,12 +73,7 @@ class Fit(Struct, frozen=True):
 
 class Hybrid(Model):
     Parameters: ClassVar[type[Section]] = HybridParameters
-    PAPER: ClassVar[Mapping[str, Any]] = {
-        "chi": 0.5,
-        "shrinkage": 0,
-        "leaf_lessons": 1e-6,
-        "leaf_attributes": 0,
-    }
+    PAPER: ClassVar[Mapping[str, Any]] = {"chi": 0.5, "shrinkage": 0}
     FIXED: ClassVar[Mapping[str, Any]] = {}  # the parameters that a subclass does not offer
     BAYES: ClassVar[bool] = True
 
@@ -96,7 +92,8 @@ class Hybrid(Model):
         # An eighth of the memory at most for words, half for lessons and a quarter for leaves.
         self._vocabulary = Vocabulary(allocate(min(VOCABULARY_BYTES, resources.memory // 8)))
         self._kept = KeptLessons(len(self.rules), max(p.kept, p.window), resources.memory // 2)
-        self._tree_bytes = resources.memory // 4 // p.ensemble
+        self._trees = p.ensemble or (ENSEMBLE if self.BAYES and p.chi is None else 1)
+        self._tree_bytes = resources.memory // 4 // self._trees
         self._fit = self._fitted(Encoder(len(self.rules), b""), Table(0, len(self.rules)))
 
     @property
@@ -162,7 +159,7 @@ class Hybrid(Model):
         chi = p.chi
         if chi is None:
             chi = fitter.choose_chi(weights, p.folds) if table.size else math.inf
-        ensemble = fitter.best_of(p.best_of, weights, chi, p.ensemble)
+        ensemble = fitter.best_of(p.best_of, weights, chi, self._trees)
         return Fit(encoder, ensemble, chi, self._kept.seen)
 
     def _prior_shift(self) -> float:

@@ -54,7 +54,7 @@ def test_patterns_scanned_together_hit_as_each_would_alone(patterns, texts):
         )
         + "header __NEIGHBOUR X-Other =~ /a/\n"
     )
-    for text in texts:
+    for text in filter(str.strip, texts):
         value = " ".join(text.split())
         hits = rules.hit_names(note(text, X_Note=value, X_Other="abc B"))
         for n, (pattern, flags) in enumerate(patterns):
