@@ -19,7 +19,7 @@ from .inputs import Inputs, paths_argument, warn
 from .state import current_filter
 from .terminal import printable
 
-FEW = 20  # chunks of mail; for more, copying the models into huge pages pays
+FEW = 10  # chunks of mail; for more, copying the models into huge pages pays
 
 
 class Result(Struct, gc=False):
@@ -56,7 +56,7 @@ def scorer(
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object for each message.")
 @click.option("--check", is_flag=True, help="Exit 1 if any message is spam.")
 @click.option(
-    "--jobs", type=click.IntRange(1, 256), metavar="N", help="Processes (default: one a core)."
+    "--jobs", type=click.IntRange(1, 64), metavar="N", help="Processes (default: one a core)."
 )
 @click.pass_obj
 def command(
@@ -81,7 +81,7 @@ def command(
     if method and guest:
         model_class(method)
         config = replace(config, learning=replace(config.learning, method=method, parameters={}))
-    has_mail, stream = workers.peek(workers.chunks(inputs), 0)
+    has_mail, stream = workers.peek(inputs.chunks(), 0)
     if not has_mail:
         return inputs.status
     is_long, stream = workers.peek(stream, FEW)

@@ -11,10 +11,12 @@ from pathlib import Path
 import click
 
 from ..engine.errors import CannotCreateError
-from ..engine.store.exchange import export
+from ..engine.store.exchange import export, salvage
 from .config import Locations
+from .inputs import warn
 from .progress import Progress
 from .state import own_journal
+from .summary import counted
 
 
 def to_standard_output(lines: Iterable[bytes]) -> None:
@@ -47,8 +49,9 @@ def to_file(path: Path, lines: Iterable[bytes]) -> None:
 
 @click.command("export")
 @click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
+@click.option("--salvage", "damaged", is_flag=True, help="Rescue the lessons of a damaged journal.")
 @click.pass_obj
-def command(locations: Locations, file: Path | None) -> None:
+def command(locations: Locations, file: Path | None, damaged: bool) -> None:
     """Write the whole journal to FILE or standard output, for `spamctl import`.
 
     It is safe while the daemon runs. An export holds people's mail: keep it private.
@@ -60,11 +63,15 @@ def command(locations: Locations, file: Path | None) -> None:
     to_output = file is None or str(file) == "-"
     if to_output and sys.stdout.isatty():
         raise click.UsageError("name a file, or redirect standard output")
+    lost: list[int] = []
     with own_journal(locations.load()) as journal, Progress("Exporting") as progress:
-        lines = progress.track(export(journal))
+        lines = progress.track(salvage(journal, lost) if damaged else export(journal))
         if file is None or to_output:
-            return to_standard_output(lines)
-        try:
-            return to_file(file, lines)
-        except OSError as error:
-            raise CannotCreateError(f"cannot write {file}: {error.strerror}") from None
+            to_standard_output(lines)
+        else:
+            try:
+                to_file(file, lines)
+            except OSError as error:
+                raise CannotCreateError(f"cannot write {file}: {error.strerror}") from None
+    if lost:
+        warn(f"{counted(len(lost), 'position')} of the journal could not be read")

@@ -1,5 +1,6 @@
 """The PATH arguments of the commands that read mail. A bad path does not stop the others."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ import click
 
 from ..engine.corpora import Mail, open_mail
 from ..engine.errors import DataError, NoInputError, SpamctlError
+from ..engine.store import workers
 from .terminal import printable
 
 paths_argument = click.argument(
@@ -32,6 +34,10 @@ class Inputs:
                 yield from open_mail(path)
             except (NoInputError, DataError) as error:
                 self.failed(error)
+
+    def chunks(self) -> Iterator[workers.Chunk]:
+        """Each message with its source."""
+        return workers.chunks((os.fsencode(mail.source), mail.raw) for mail in self)
 
     def failed(self, error: SpamctlError) -> None:
         warn(error)

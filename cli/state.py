@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from ..engine.store.database import JournalError
 from ..engine.store.folder import Folder
 from ..engine.store.journal import Journal
-from ..engine.store.trainer import collect
+from ..engine.store.spool import collect
+from ..engine.store.workers import cores
 from .config import Config
 from .progress import Progress
 
@@ -39,7 +40,7 @@ def current_filter(config: Config, *, guest: bool = False, brief: bool = True) -
     logging.basicConfig(format="spamctl: %(message)s")
     settings = config.learning, config.scoring, config.store
     with (
-        Filter(config.state, *settings, guest=guest, brief=brief) as spam_filter,
+        Filter(config.state, *settings, guest=guest, brief=brief, fork=cores() > 1) as spam_filter,
         Progress("Building models") as progress,
     ):
         spam_filter.refresh(progress.update)

@@ -73,8 +73,7 @@ def make_command(label: str, example: str) -> click.Command:
             spam = label == "spam"
             return [one for _, raw in chunk for one in teacher.lessons(raw, spam, attached)]
 
-        stream = workers.chunks(inputs)
-        read = workers.spread(lessons, list[Lesson | Outcome], stream, workers.cores())
+        read = workers.spread(lessons, list[Lesson | Outcome], inputs.chunks(), workers.cores())
         summary = teach(config, chain.from_iterable(read))
         if list(summary) == ["no_attachment"]:
             raise DataError("no message is attached: forward it as an attachment, not inline")

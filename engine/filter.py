@@ -22,7 +22,8 @@ from .store.follower import Follower, Mark
 from .store.journal import Journal
 from .store.lesson import Summary
 from .store.settings import Store
-from .store.trainer import Trainer, collect, teacher_for
+from .store.spool import collect
+from .store.trainer import Trainer, teacher_for
 from .verdict import Verdict
 
 if TYPE_CHECKING:
@@ -35,7 +36,8 @@ class Filter:
     It sees its own lessons at once, and those of others after `refresh`, or all the time after
     `follow`. A `guest` tries other settings on the same lessons without recording them in the
     journal, so that no daemon rebuilds. `brief` maps the snapshot instead of copying it: quicker
-    to start and slower to score.
+    to start and slower to score. `fork` speeds up rebuilds with a second process, and is only for
+    a program without threads.
     """
 
     def __init__(
@@ -47,11 +49,12 @@ class Filter:
         *,
         guest: bool = False,
         brief: bool = False,
+        fork: bool = False,
     ) -> None:
         self._folder = Folder(state)
         self._learning, self._scoring = learning or Learning(), scoring or Scoring()
         self._journal = Journal(self._folder, store or Store())
-        self._guest, self._brief = guest, brief
+        self._guest, self._brief, self._fork = guest, brief, fork
         self._follower: Follower | None = None
         self._keeper: Keeper | None = None
         self._outdated = False
@@ -123,7 +126,7 @@ class Filter:
                 self._keeper.wake()
                 return
             self._folder.require_ours()
-            builder = self._builder(self._journal)
+            builder = self._builder(self._journal, self._fork)
             try:
                 self._catch_up(builder, report)
             except JournalError as error:
@@ -191,8 +194,8 @@ class Filter:
                 return follower
             self.refresh()
 
-    def _builder(self, journal: Journal) -> Builder:
-        return Builder(journal, self._learning, self._scoring, copy=not self._brief)
+    def _builder(self, journal: Journal, fork: bool = False) -> Builder:
+        return Builder(journal, self._learning, self._scoring, not self._brief, fork)
 
     def _catch_up(self, builder: Builder, report: Report | None) -> None:
         self._write_pending(builder)

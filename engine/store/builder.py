@@ -23,6 +23,7 @@ Report = Callable[[int, int], None]  # lessons learned, of how many
 STALE = 100  # lessons that are quicker to replay at each start than to save
 RESTARTS = 3  # of a rebuild that newer ones keep superseding; then it is seen through
 CHECK_EVERY = 250  # lessons
+READ_AHEAD = 2_500  # lessons that are worth a second process
 
 
 def recipe_of(learning: Learning) -> str:
@@ -41,12 +42,12 @@ class SupersededError(Exception):
 class WatchedLog:
     """A journal being rebuilt from, which reports progress and gives up once it is superseded."""
 
-    def __init__(self, journal: Journal, token: str | None, report: Report | None) -> None:
-        self.head, self.entries = journal.head, journal.entries
-        self._journal, self._token, self._report = journal, token, report
+    def __init__(self, builder: "Builder", token: str | None, report: Report | None) -> None:
+        self.head, self.entries = builder.journal.head, builder.journal.entries
+        self._builder, self._token, self._report = builder, token, report
 
     def messages(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Message]]:
-        for done, lesson in enumerate(self._journal.messages(entries), 1):
+        for done, lesson in enumerate(self._builder.messages(entries), 1):
             if done % CHECK_EVERY == 0:
                 if self._token and self.head().token != self._token:
                     raise SupersededError
@@ -56,15 +57,22 @@ class WatchedLog:
 
 
 class Builder:
-    """Makes, loads and saves the models of one recipe. `copy` is as in `Snapshot.state`."""
+    """Makes, loads and saves the models of one recipe.
 
-    def __init__(self, journal: Journal, learning: Learning, scoring: Scoring, copy: bool) -> None:
+    `copy` is as in `Snapshot.state`. `fork` lets it use a second process, if this has no threads.
+    """
+
+    def __init__(
+        self, journal: Journal, learning: Learning, scoring: Scoring, copy: bool, fork: bool = False
+    ) -> None:
         self.journal = journal
         self.learning = learning
         self.scoring = scoring
         self.copy = copy
         self.recipe = recipe_of(learning)
         self.saved: Mark | None = None  # that of the snapshot last loaded or saved
+        self.restarts: float = RESTARTS
+        self._fork = fork
         self._complaint = ""
         self._folder = journal.folder
         self._path = journal.folder.snapshot(learning.method)
@@ -73,6 +81,13 @@ class Builder:
         engine = Engine(new_model(self.learning, self._folder.cache), self.scoring)
         self._folder.hand_over_cache()
         return engine
+
+    def messages(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Message]]:
+        if self._fork and len(entries) >= READ_AHEAD:
+            from .readahead import read_ahead
+
+            return read_ahead(self.journal.texts(entries))
+        return self.journal.messages(entries)
 
     def load(self, head: Head | None = None) -> Follower | None:
         """The snapshot's models, if they are sound, of this recipe, and lead to any `head`."""
@@ -107,7 +122,7 @@ class Builder:
                     self._write(follower)
                     return follower
         start = follower.mark.position
-        follower.advance(WatchedLog(self.journal, None, report), self.journal.head())
+        follower.advance(WatchedLog(self, None, report), self.journal.head())
         if follower.mark.position - start >= stale:
             self.save(follower)
         return follower
@@ -118,7 +133,7 @@ class Builder:
         while True:
             attempt += 1
             head = self.journal.head()
-            watched = WatchedLog(self.journal, head.token if attempt <= RESTARTS else None, report)
+            watched = WatchedLog(self, head.token if attempt <= self.restarts else None, report)
             with suppress(SupersededError):
                 follower = Follower.rebuild(self.new_engine(), watched, head)
                 follower.advance(watched, head)

@@ -9,7 +9,7 @@ from .ledger import Ledger
 from .lesson import Lesson, Teacher
 from .review import Selection, discard
 from .snapshot import Snapshot
-from .trainer import collect
+from .spool import collect
 
 
 def identities_of(raws: Iterable[bytes], attached: bool = False) -> list[bytes]:

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from ..errors import DataError
-from .database import Database
+from .database import Database, JournalError, Row
 from .journal import PAGE, Journal, read_head
 from .ledger import LESSON, Ledger, lesson_of
 from .lesson import Lesson, Origin, Summary, learned
@@ -15,6 +15,7 @@ from .trainer import BATCH_BYTES, BATCH_LESSONS
 
 FORMAT = "spamctl-journal"
 VERSION = 1
+LESSONS = f"SELECT seq, relabel, {LESSON} FROM lessons JOIN texts USING (seq)"
 
 
 class Record(Struct, frozen=True, tag_field="type"):
@@ -81,12 +82,36 @@ def export(journal: Journal) -> Iterator[bytes]:
         yield line(End(count, head.tally))
 
 
+def salvage(journal: Journal, lost: list[int]) -> Iterator[bytes]:
+    """The lessons of a damaged journal that can still be read, each fetched by itself.
+
+    The positions that cannot be read are added to `lost`.
+    """
+    head = journal.head()
+    yield line(Start(VERSION))
+    count = 0
+    for seq in range(1, head.position + 1):
+        try:
+            with journal.connected() as database:
+                rows = database.run(f"{LESSONS} WHERE seq = ?", [seq])
+            lines = [line(_taught(Taught, row)) for row in rows]
+            for text in lines:
+                DECODER.decode(text)
+        except (JournalError, ValueError, TypeError):
+            lost.append(seq)
+            continue
+        count += len(lines)
+        yield from lines
+    yield line(Rebuild(head.recipe))
+    yield line(End(count + 1, Tally()))
+
+
 def line(record: Record) -> bytes:
     return msgspec.json.encode(record) + b"\n"
 
 
 def _records(database: Database, rebuild: int, recipe: str) -> Iterator[Record]:
-    lessons = f"SELECT seq, relabel, {LESSON} FROM lessons JOIN texts USING (seq) WHERE seq > ?"
+    lessons = f"{LESSONS} WHERE seq > ?"
     yield from _paged(database, Taught, f"{lessons} AND seq < {rebuild}", 0)
     yield Rebuild(recipe)
     yield from _paged(database, Taught, lessons, rebuild)
@@ -97,11 +122,14 @@ def _records(database: Database, rebuild: int, recipe: str) -> Iterator[Record]:
 
 def _paged(database: Database, kind: type[Taught], query: str, after: object) -> Iterator[Taught]:
     while rows := database.run(f"{query} ORDER BY 1 LIMIT {PAGE}", [after]):
-        for row in rows:
-            one = lesson_of(row[2:])
-            values = one.spam, one.time, one.teacher, one.origin, one.verdict, one.stored
-            yield kind(one.identity, *values, relabel=bool(row[1]))
+        yield from (_taught(kind, row) for row in rows)
         after = rows[-1][0]
+
+
+def _taught(kind: type[Taught], row: Row) -> Taught:
+    one = lesson_of(row[2:])
+    values = one.spam, one.time, one.teacher, one.origin, one.verdict, one.stored
+    return kind(one.identity, *values, relabel=bool(row[1]))
 
 
 def parse(name: str, lines: Iterable[bytes]) -> Iterator[Record]:

@@ -93,5 +93,6 @@ class Follower:
         for _ in range(RELABEL_ROUNDS):
             engine.learn(message, spam)
             engine.ham, engine.spam = counts
-            if moved * engine.model.score(message) >= RELABEL_MARGIN:
+            opinion = engine.model.judge(message)
+            if moved * opinion.log_odds >= RELABEL_MARGIN + spam * opinion.caution:
                 break

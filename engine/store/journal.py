@@ -52,6 +52,9 @@ class Journal:
             return list(map(entry, database.run(query, (after, upto))))
 
     def messages(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Message]]:
+        return ((one, read(stored)) for one, stored in self.texts(entries))
+
+    def texts(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
         """A page at a time: a long read would keep erased text in the write-ahead log."""
         for start in range(0, len(entries), PAGE):
             page = entries[start : start + PAGE]
@@ -60,7 +63,7 @@ class Journal:
                 texts: dict[int, object] = dict(database.run_in(query, [one.seq for one in page]))
             for one in page:
                 if isinstance(stored := texts.get(one.seq), bytes):
-                    yield one, read(stored)
+                    yield one, stored
 
     @contextmanager
     def writing(self) -> Iterator[Ledger]:

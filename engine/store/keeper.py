@@ -11,10 +11,11 @@ from time import monotonic, sleep
 from ..errors import SpamctlError
 from .builder import Builder, log, recipe_of
 from .database import JournalError
+from .erasure import discard_snapshots
 from .follower import Follower, Head, Mark
 from .presence import Presence
 from .rebuilder import Rebuilder
-from .trainer import collecting
+from .spool import drain
 
 POLL = 0.1  # seconds
 RETRY = 0.5  # seconds after the journal failed
@@ -22,7 +23,8 @@ REBUILD_RETRY = 30.0  # seconds after anything else did
 SMALL = 300  # lessons that are rebuilt here in less time than a process takes to start
 STOPGAP = 100  # the longest backlog that old models learn while they wait to be replaced
 SAVE_LESSONS = 1_000
-SAVE_AFTER = 60.0  # seconds
+SAVE_SOON = 5.0  # seconds between snapshots after a rebuild or SAVE_LESSONS lessons
+SAVE_AFTER = 300.0  # seconds between snapshots otherwise
 STOP_WAIT = 3.0  # seconds
 
 
@@ -42,7 +44,8 @@ class Keeper:
         self._declared = False
         self._rebuilder: Rebuilder | None = None
         self._rebuilding = ""  # the token that it was started for
-        self._saved_at = monotonic()
+        self._tidied = follower.mark.token
+        self._saved_at = monotonic() - SAVE_SOON
         self._rebuild_after = 0.0
         self._presence = Presence(builder.journal.folder)
         self._presence.tell(follower.mark.position, follower.mark.token)
@@ -100,7 +103,7 @@ class Keeper:
         if not self._declared:
             journal.declare(self._builder.recipe)
             self._declared = True
-        for _ in collecting(journal):
+        for _ in drain(journal):
             self._follow()
 
     def _adopt_settings(self) -> None:
@@ -121,6 +124,9 @@ class Keeper:
             self._stop_rebuilder()
             self._learn(head)
             self._save()
+            if self._tidied != head.token and builder.saved and builder.saved.token == head.token:
+                discard_snapshots(journal)  # the rebuild may be for a `forget` on another server
+                self._tidied = head.token
         else:
             # These models are only a stopgap now. A bulk of one class would skew them.
             self.follower.mark = Mark("", self.follower.mark.position)
@@ -174,9 +180,9 @@ class Keeper:
         mark, saved = self.follower.mark, self._builder.saved
         if mark == saved or not mark.token or self._recipe != self._builder.recipe:
             return
-        same = saved is not None and saved.token == mark.token
-        pressing = not (saved and same) or mark.position - saved.position >= SAVE_LESSONS
-        if at_once or monotonic() - self._saved_at >= (SAVE_AFTER / 12 if pressing else SAVE_AFTER):
+        last = saved.position if saved and saved.token == mark.token else None
+        pressing = last is None or mark.position - last >= SAVE_LESSONS
+        if at_once or monotonic() - self._saved_at >= (SAVE_SOON if pressing else SAVE_AFTER):
             self._builder.save(self.follower)
             self._saved_at = monotonic()
 

@@ -4,6 +4,7 @@ It shares no interpreter lock with the daemon, and its memory goes when it ends.
 on standard input, where no password shows in a process list; when that closes, the process ends.
 """
 
+import math
 import os
 import subprocess
 import sys
@@ -59,7 +60,9 @@ def main() -> int:
     threading.Thread(target=end_with_parent, daemon=True).start()
     journal = Journal(Folder(os.fsdecode(job.state)), job.store)
     try:
-        Builder(journal, job.learning, Scoring(), copy=False).current()
+        builder = Builder(journal, job.learning, Scoring(), copy=False)
+        builder.restarts = math.inf  # superseded models would not be saved
+        builder.current()
     except SpamctlError as error:  # the daemon meets the same trouble, and reports it
         return error.status
     except KeyboardInterrupt:

@@ -65,18 +65,31 @@ def waiting(folder: Folder) -> list[str]:
         return []
 
 
-def drain(journal: Journal) -> Iterator[int]:
-    """Append what is queued, each file exactly once. Yields the count of files now and then."""
+def drain(journal: Journal, wait: bool = True) -> Iterator[None]:
+    """Append what is queued, each file exactly once, pausing after each transaction.
+
+    Without `wait`, another process that is already at it is left to finish. A spool that cannot be
+    cleared is tried again by the next caller.
+    """
     folder = journal.folder
     if not waiting(folder):
         return
-    with folder.locked("spool"), opened_folder(folder.spool) as spool:
-        names = iter(waiting(folder))
+    with (
+        suppress(OSError),
+        folder.locked("spool", wait) as alone,
+        opened_folder(folder.spool) as spool,
+    ):
+        names = iter(waiting(folder) if alone else ())
         while batch := _next_batch(names, spool, folder, journal.settings):
             _append(journal, batch)
             for name in batch:
                 os.unlink(name, dir_fd=spool)
-            yield len(batch)
+            yield
+
+
+def collect(journal: Journal, wait: bool = True) -> None:
+    for _ in drain(journal, wait):
+        pass
 
 
 def _next_batch(

@@ -1,8 +1,7 @@
 """Add lessons, durably and without loading any model: to the journal, or else to the spool."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 
 from ..errors import CannotCreateError, TemporaryError, UsageError
 from . import spool
@@ -67,7 +66,7 @@ class Trainer:
         return None
 
     def _append(self, batch: list[Lesson], final: bool) -> None:
-        collect(self._journal)  # earlier lessons go first
+        spool.collect(self._journal, wait=False)  # earlier lessons go first
         with self._journal.writing() as ledger:
             outcomes = Summary(ledger.add(batch))
             ledger.settle(learned(self.summary + outcomes), final)
@@ -80,14 +79,3 @@ class Trainer:
             text = f"{self.trouble}; {text}"
         lasting = isinstance(error, PERMANENT) or not os.access(folder.spool, os.W_OK)
         return CannotCreateError(text) if lasting else TemporaryError(text)
-
-
-def collecting(journal: Journal) -> Iterator[int]:
-    """Move the spool into the journal. A spool that cannot be cleared is tried again later."""
-    with suppress(OSError):
-        yield from spool.drain(journal)
-
-
-def collect(journal: Journal) -> None:
-    for _ in collecting(journal):
-        pass

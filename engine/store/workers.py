@@ -19,25 +19,24 @@ from typing import TypeVar
 
 import msgspec
 
-from ..corpora import Mail
 from ..errors import TemporaryError
 
 T = TypeVar("T")
-Chunk = list[tuple[bytes, bytes]]  # the source and the raw bytes of each message
+Chunk = list[tuple[bytes, bytes]]  # for each message a note, such as its source, and its bytes
 
-CHUNK_MESSAGES = 100
+CHUNK_MESSAGES = 200
 CHUNK_BYTES = 1 << 20
 DEPTH = 8  # chunks that a worker may have waiting, so that it works on while its parent is busy
 MOST_WORKERS = 16  # one parent cannot feed more
 LENGTH = struct.Struct("<Q")
 
 
-def chunks(mail: Iterable[Mail]) -> Iterator[Chunk]:
+def chunks(mail: Iterable[tuple[bytes, bytes]]) -> Iterator[Chunk]:
     chunk: Chunk = []
     size = 0
     for one in mail:
-        chunk.append((os.fsencode(one.source), one.raw))
-        size += len(one.raw)
+        chunk.append(one)
+        size += len(one[1])
         if len(chunk) >= CHUNK_MESSAGES or size >= CHUNK_BYTES:
             yield chunk
             chunk, size = [], 0
@@ -60,9 +59,12 @@ def spread(
 ) -> Iterator[T]:
     """`map(work, stream)` in `count` processes, or in this one if that is 1 or the stream short."""
     is_long, stream = peek(stream) if count > 1 else (False, stream)
-    if not is_long:
-        yield from map(work, stream)
-        return
+    yield from in_workers(work, result, stream, count) if is_long else map(work, stream)
+
+
+def in_workers(
+    work: Callable[[Chunk], T], result: type[T], stream: Iterator[Chunk], count: int
+) -> Iterator[T]:
     decode = msgspec.msgpack.Decoder(result).decode
     gc.freeze()  # or each worker's collector would copy every page of objects
     with ExitStack() as stack:

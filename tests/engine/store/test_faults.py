@@ -137,3 +137,20 @@ def test_a_daemon_that_is_killed_again_and_again_loses_no_lesson(trained):
     assert trained.status()["daemons"] == []
     (trained.state / "dmc.snapshot").unlink()
     assert reached == trained.scores()
+
+
+def test_what_a_damaged_journal_still_holds_can_be_salvaged(site, tmp_path):
+    lessons = mail.stream(200)
+    site.train(lessons)
+    path = site.state / "journal.db"
+    data = bytearray(path.read_bytes())
+    page = data.index(lessons[100][0][-60:]) // sqlite.PAGE_BYTES * sqlite.PAGE_BYTES
+    data[page : page + sqlite.PAGE_BYTES] = bytes(sqlite.PAGE_BYTES)
+    path.write_bytes(data)
+    site.cli("export", tmp_path / "whole", status=os.EX_TEMPFAIL)
+    assert not (tmp_path / "whole").exists()
+    lost = int(site.cli("export", "--salvage", tmp_path / "rescued").stderr.split()[1])
+    path.unlink()
+    site.cli("import", tmp_path / "rescued")
+    assert 0 < lost < 50
+    assert site.train(lessons) == {"known": 200 - lost, "new": lost}

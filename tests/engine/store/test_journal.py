@@ -13,7 +13,8 @@ from spamctl.engine.store.erasure import erase
 from spamctl.engine.store.folder import Folder
 from spamctl.engine.store.lesson import Teacher
 from spamctl.engine.store.review import Selection
-from spamctl.engine.store.trainer import Trainer, collect
+from spamctl.engine.store.spool import collect
+from spamctl.engine.store.trainer import Trainer
 from tests.support import mail
 from tests.support.site import Site
 

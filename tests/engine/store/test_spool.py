@@ -7,7 +7,7 @@ import subprocess
 from spamctl.engine.store import spool
 from spamctl.engine.store.folder import Folder, lock
 from spamctl.engine.store.lesson import Teacher
-from spamctl.engine.store.trainer import collect
+from spamctl.engine.store.spool import collect
 from tests.support import mail
 from tests.support.accounts import DAEMON, MAIL_USER, STRANGER, as_user
 

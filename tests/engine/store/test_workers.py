@@ -2,7 +2,6 @@ import os
 
 import pytest
 
-from spamctl.engine.corpora import Mail
 from spamctl.engine.errors import TemporaryError
 from spamctl.engine.store import workers
 
@@ -11,7 +10,7 @@ def stream(count, read=None):
     for number in range(count):
         if read is not None:
             read.append(number)
-        yield Mail(str(number), b"x" * (3 << 20 if number % 997 == 0 else number % 50))
+        yield b"%d" % number, b"x" * (3 << 20 if number % 997 == 0 else number % 50)
 
 
 def sizes(chunk):
@@ -25,7 +24,7 @@ def test_results_keep_their_order_and_reading_keeps_only_a_little_ahead():
         results += some
         assert len(read) - len(results) <= (3 * workers.DEPTH + 1) * workers.CHUNK_MESSAGES
     assert [result[:2] for result in results] == [
-        (int(m.source), len(m.raw)) for m in stream(10_000)
+        (int(note), len(raw)) for note, raw in stream(10_000)
     ]
     assert len({result[2] for result in results} - {os.getpid()}) == 3
 
