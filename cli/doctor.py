@@ -10,7 +10,7 @@ from ..engine.errors import SpamctlError
 from ..milter.diagnosis.finding import Finding, Topic
 from ..milter.endpoint import parse_endpoint
 from .config import Locations
-from .milter import checked, socket_option
+from .milter import load, socket_option
 from .terminal import printable
 
 POSTFIX = Path("/etc/postfix")
@@ -21,11 +21,12 @@ COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 def findings(
     locations: Locations, named: str | None, main: Path | None, cf: Path | None
 ) -> Iterator[Finding]:
+    from ..milter.daemon import checked
     from ..milter.diagnosis import dns, postfix, sendmail, socket, training
 
     topic = Topic("configuration")
     try:
-        config, setup = checked(locations, named)
+        setup = checked(config := load(locations, named))
     except SpamctlError as error:
         yield topic.problem(str(error), "see docs/configuration.md")
         return

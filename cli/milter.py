@@ -1,7 +1,5 @@
 """`spamctl milter`: run the daemon in the foreground."""
 
-from typing import TYPE_CHECKING
-
 import click
 from msgspec.structs import replace
 
@@ -9,9 +7,6 @@ from ..engine.errors import UsageError
 from ..milter.endpoint import Endpoint, parse_endpoint
 from ..milter.mta import postfix_lines, sendmail_line
 from .config import Config, Locations
-
-if TYPE_CHECKING:
-    from ..milter.service import Setup
 
 socket_option = click.option(
     "--socket", metavar="inet:PORT@HOST|unix:PATH", help="In place of `socket` in [milter]."
@@ -27,16 +22,6 @@ def load(locations: Locations, socket: str | None) -> Config:
     except ValueError as error:
         raise UsageError(str(error).replace("`socket`", "--socket")) from None
     return replace(config, milter=replace(config.milter, socket=str(endpoint)))
-
-
-def checked(locations: Locations, socket: str | None) -> tuple[Config, "Setup"]:
-    """Raises whatever would keep the daemon from using the configuration."""
-    from ..engine.engine import new_model
-    from ..milter.daemon import set_up
-
-    config = load(locations, socket)
-    new_model(config.learning)
-    return config, set_up(config)
 
 
 def instructions(endpoint: Endpoint) -> str:
@@ -67,10 +52,10 @@ def command(locations: Locations, socket: str | None, check: bool) -> None:
 
     It logs to standard error, reloads on SIGUSR1 and stops on SIGTERM.
     """
-    from ..milter.daemon import Daemon
+    from ..milter.daemon import Daemon, checked
 
     if check:
-        checked(locations, socket)
+        checked(load(locations, socket))
         click.echo("The configuration is sound.")
         return
     daemon = Daemon(lambda: load(locations, socket))

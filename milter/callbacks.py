@@ -66,7 +66,9 @@ def raw(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def let_bytes_through(error: UnicodeError) -> tuple[str | bytes, int]:
+def let_bytes_through(
+    error: UnicodeDecodeError | UnicodeEncodeError | UnicodeTranslateError,
+) -> tuple[str | bytes, int]:
     """Stands in for the `strict` error handler.
 
     pymilter converts names strictly before a callback runs, and would drop the step, with the
@@ -84,9 +86,8 @@ class Callbacks:
         self.stopping = False
         self.busy: set[Session] = set()  # those in the middle of a message
         self._service = service
-        # Postfix's smtpd and cleanup write in turn. Unless a reply comes between them, the second
-        # write waits 40 ms for a delayed ACK. pymilter answers DATA without taking the GIL.
-        self._steps = STEPS if over_tcp else STEPS | milter.P_NODATA
+        self._over_tcp = over_tcp
+        self._is_postfix = True  # as of the last connection, since it is needed before it is told
 
     def register(self) -> None:
         codecs.register_error("strict", let_bytes_through)
@@ -107,22 +108,30 @@ class Callbacks:
     def negotiate(self, context: Context, options: list[int]) -> int:
         if self.stopping:
             return int(milter.REJECT)  # the MTA does as if the daemon had gone
+        steps = STEPS
+        # Postfix's smtpd and cleanup write in turn: unless a reply comes between them, the second
+        # write waits 40 ms for a delayed ACK. pymilter answers DATA without taking the GIL.
+        # Sendmail writes each packet by itself, so there it is a reply that brings on that wait.
+        if not (self._over_tcp and self._is_postfix):
+            steps |= milter.P_NODATA
         # Postfix holds back a step that needs no reply, and lookups should start at MAIL.
-        steps = self._steps if self._service.setup.checks else self._steps | milter.P_NR_MAIL
+        if not (self._is_postfix and self._service.setup.dns.looks_up):
+            steps |= milter.P_NR_MAIL
         options[:] = options[0] & ACTIONS, options[1] & steps, 0, 0
         context.setpriv(Session(options[1]))
         return CONTINUE
 
     def connect(self, context: Context, name: str, family: int, address: object) -> int:
         session = context.getpriv()
+        is_postfix = self._is_postfix = bool(context.getsymval("v"))  # Sendmail sends no version
         if not isinstance(address, tuple):  # a local program, or a client of unknown address
             session.name, session.address = LOCALHOST if name == "localhost" else ("unknown", "")
             return NOREPLY
         session.name = "unknown" if name.startswith("[") else name[:LONGEST_NAME]
         session.address = address[0].removeprefix("::ffff:")
         # Sendmail's Received field has an unconfirmed name, and IPv6 addresses spelt out. Its `_`
-        # macro is that very text. Postfix, which alone sends `v`, has another meaning for it.
-        if (name.startswith("[") or ":" in session.address) and not context.getsymval("v"):
+        # macro is that very text. Postfix has another meaning for it.
+        if (name.startswith("[") or ":" in session.address) and not is_postfix:
             hop = parse_hop(b"from - (%s)" % raw(context.getsymval("_") or ""))
             if hop and parse_address(hop.address.decode()) == parse_address(session.address):
                 session.name, session.address = hop.name.decode(), hop.address.decode()

@@ -17,6 +17,7 @@ from typing import NoReturn, Protocol
 
 import milter
 
+from ..engine.engine import new_model
 from ..engine.errors import ConfigError, SpamctlError
 from ..engine.filter import Filter
 from ..engine.settings import Learning, Scoring
@@ -59,15 +60,22 @@ def set_up(config: Configuration) -> Setup:
     return Setup(config.milter, config.policy, config.dns, config.scoring)
 
 
-def rule_error(config: Configuration) -> str:
-    """The first error in the admin's rule files, as "file:line: cause"."""
-    learning = config.learning
-    if not learning.rule_files:
-        return ""
-    from ..engine.attributes.rules import load_rules
+def checked(config: Configuration) -> Setup:
+    """Raises ConfigError for all that a reload refuses. At a start, so that mail is filtered at
+    all, a rule with an error is only left out."""
+    setup, learning, folder = set_up(config), config.learning, Folder(config.state)
+    cache = folder.cache if os.access(folder.cache, os.W_OK) else None
+    try:
+        new_model(learning, cache)
+        if learning.rule_files:
+            from ..engine.attributes.rules import load_rules
 
-    cache = Folder(config.state).cache
-    return load_rules(learning.bundled_rules, learning.rule_files, cache).first_error
+            if error := load_rules(learning.bundled_rules, learning.rule_files, cache).first_error:
+                raise ConfigError(error)
+    finally:
+        if cache:
+            folder.hand_over_cache()
+    return setup
 
 
 class Daemon:
@@ -88,7 +96,6 @@ class Daemon:
         logging.basicConfig(handlers=[self._log], level=logging.INFO, force=True)
         self._filter = Filter(config.state, config.learning, config.scoring, config.store)
         self._filter.follow()
-        self._known_error = rule_error(config).rpartition(": ")[2]
         self._service = Service(self._filter, setup, self._log)
         self._callbacks = Callbacks(self._service, over_tcp=not self.endpoint.path)
         if port := config.milter.metrics_port:
@@ -140,10 +147,7 @@ class Daemon:
             config = self._load()
             if config.state != self._first.state:
                 raise ConfigError("a change of `state` needs a restart")
-            setup = set_up(config)
-            # An error that the daemon started with must not bar every later change.
-            if (broken := rule_error(config)) and broken.rpartition(": ")[2] != self._known_error:
-                raise ConfigError(broken)
+            setup = checked(config)
             self._filter.reconfigure(config.learning, config.scoring, config.store)
         except SpamctlError as error:
             logger.error("configuration not reloaded, and the old one stays: %s", error)

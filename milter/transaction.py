@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 RECIPIENTS = 20  # named in the log
 TRACE_FIELDS = 50  # Received, and Authentication-Results
 SUBJECTS = 4
+SIGNATURES = 4
 VERDICT_NAMES = 200  # different names of verdict fields, besides the daemon's own
 HEADER_BLOCK = 64 << 10  # fields are read in batches of this many bytes
 SIGNED_BYTES = 8 << 20  # the largest message whose DKIM signatures are checked
@@ -37,7 +38,7 @@ class Transaction:
         self.subjects: list[bytes] = []
         self.authentication_results: list[bytes] = []
         self.verdict_fields: dict[str, int] = {}  # how many came under each lower-case name
-        self.signed = False
+        self.signatures: list[bytes] = []
         self.raw = bytearray() if keep_raw else None  # None once it is of no use, or too large
         self.size = 0
         self.limits: set[str] = set()
@@ -88,7 +89,8 @@ class Transaction:
             if len(self.authentication_results) < TRACE_FIELDS:
                 self.authentication_results.append(value[:4096])
         elif name == "dkim-signature":
-            self.signed = True
+            if len(self.signatures) < SIGNATURES:
+                self.signatures.append(value)
         elif VERDICT_FIELD.fullmatch(name := name.rstrip()):
             counts = self.verdict_fields
             if name in counts or name in OWN_FIELDS or len(counts) < VERDICT_NAMES:
@@ -99,7 +101,7 @@ class Transaction:
     def _end_fields(self) -> None:
         self._in_body = True
         self._lines.append(b"\r\n")
-        if not self.signed:
+        if not self.signatures:
             self.raw = None
         self._read_fields()
 
@@ -114,7 +116,7 @@ class Transaction:
             self.raw += chunk
             if self.size > SIGNED_BYTES:
                 self.raw = None
-        if self.failure:
+        if self.failure or self.authenticated:
             return
         if self._seconds <= 0:
             self.limits.add("time")

@@ -5,13 +5,12 @@ A list that refuses, times out or lists everything is unknown, and is left alone
 
 import logging
 import threading
-from collections.abc import Callable
 from ipaddress import IPv4Address, ip_address
 from time import monotonic
 
 from ..networks import Address, Networks
 from ..settings import BlockList
-from .resolver import NoAnswerError, Records, UnknownError
+from .resolver import Lookup, NoAnswerError, UnknownError
 
 logger = logging.getLogger(__name__)
 
@@ -21,8 +20,6 @@ LONGEST_PAUSE = 3_600.0
 ANSWERS = Networks(["127.0.0.0/8"])
 # "Query refused" from URIBL and SURBL, from DNSWL, and from Spamhaus.
 REFUSALS = Networks(["127.0.0.1", "127.0.0.255", "127.0.1.255", "127.255.255.0/24"])
-
-Lookup = Callable[[str, str], Records]
 
 
 class BrokenListError(UnknownError):

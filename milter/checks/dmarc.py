@@ -32,10 +32,7 @@ def aligned_results(proofs: Sequence[Proof], domain: str, record: Record) -> set
     """The results of the proofs that could speak for a domain."""
     strict = {"spf": record.get(b"aspf") == b"s", "dkim": record.get(b"adkim") == b"s"}
     return {
-        proof.result
-        for proof in proofs
-        if are_aligned(proof.domain, domain, strict[proof.method])
-        or (proof.result == "temperror" and not proof.domain)
+        proof.result for proof in proofs if are_aligned(proof.domain, domain, strict[proof.method])
     }
 
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from time import monotonic
-from typing import Any
+from typing import Any, TypeVar
 
 from ...engine.message import Message
 from ..decision import Findings, Hit
@@ -21,9 +21,12 @@ from .resolver import Lookups, NoAnswerError, Resolver, UnknownError
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
+CHECKS = ("RDNS", "SPF", "DKIM", "DMARC")
 MOST_DOMAINS = 20  # of one message's links
 # Checks in progress at once, for all messages. A thread starts only when none is idle.
-POOL = ThreadPoolExecutor(128, thread_name_prefix="dns")
+POOL = ThreadPoolExecutor(256, thread_name_prefix="dns")
 
 
 class Checks:
@@ -44,12 +47,12 @@ class Inquiry:
         """Start what the envelope allows."""
         self._checks, self._origin = checks, origin
         self._settings = settings = checks.settings
-        self._lookups = checks.resolver and Lookups(checks.resolver, settings.max_lookups)
+        self._lookups = checks.resolver and Lookups(checks.resolver.lookup, settings.max_lookups)
         self._listings: list[tuple[Zone, Future[bool]]] = []
+        self._proving: list[tuple[Method, str, Future[str]]] = []  # each with its domain
         self._running: dict[str, Future[Any]] = {}
         self._report = Report()
         self._author = ""
-        self._unchecked: list[Proof] = []
         self._deadline = 0.0
         if (address := origin.address) is None or not origin.is_outside:
             return
@@ -57,9 +60,12 @@ class Inquiry:
             if zone.covers(address):
                 self._ask(zone, reversed_form(address))
         if settings.rdns:
-            self._start("RDNS", rdns.confirm, address)
+            self._running["RDNS"] = self._start(rdns.confirm, address)
         if settings.spf:
-            self._start("SPF", spf.check, address, sender, origin.hop.helo.decode(errors="replace"))
+            helo = origin.hop.helo.decode(errors="replace")
+            sender = spf.identity(sender, helo)
+            job = self._start(spf.check, address, sender, helo)
+            self._proving.append(("spf", domain_of(sender), job))
 
     def examine(self, message: Message, transaction: Transaction) -> None:
         """Start what needs the whole message, and the clock."""
@@ -69,13 +75,11 @@ class Inquiry:
         self._author = domain_of(claimed[0]) if len(claimed) == 1 else ""
         passed = {self._origin.receiver, transaction.client.receiver}
         self._report = read_report(transaction.authentication_results, checks.authserv & passed)
-        if settings.dkim and transaction.signed:
-            if transaction.raw is None:
-                self._unchecked.append(Proof("dkim", "temperror", ""))
-            else:
-                self._start("DKIM", dkim.check, bytes(transaction.raw))
+        for index, signature in enumerate(transaction.signatures if settings.dkim else ()):
+            job = self._start(dkim.check, transaction.raw, index, signature)
+            self._proving.append(("dkim", dkim.signer(signature), job))
         if settings.dmarc and self._author and self._origin.is_outside:
-            self._start("DMARC", dmarc.find_record, self._author)
+            self._running["DMARC"] = self._start(dmarc.find_record, self._author)
         if zones := [zone for zone in checks.zones if zone.settings.kind == "domain"]:
             for domain in linked_domains(message.links, MOST_DOMAINS):
                 for zone in zones:
@@ -90,7 +94,10 @@ class Inquiry:
             if self._outcome(zone.settings.name, future, unknown):
                 hits[zone.settings.name] = zone.settings.weight
         found = {name: self._outcome(name, job, unknown) for name, job in self._running.items()}
-        proofs = self._proofs("spf", found) + self._proofs("dkim", found) + self._unchecked
+        proofs = [p for p in self._report.proofs if not getattr(self._settings, p.method)]
+        for method, domain, job in self._proving:
+            outcome = self._outcome(method.upper(), job, unknown)
+            proofs.append(Proof(method, outcome or "temperror", domain))
         results = {
             "rdns": found.get("RDNS"),
             "spf": strongest(proofs, "spf"),
@@ -109,8 +116,7 @@ class Inquiry:
             results["dmarc"] == "pass"
             or "pass" in dmarc.aligned_results(proofs, self._author, record or {})
         )
-        unanswered = tuple(name for name in unknown if name not in hits)
-        return Findings(tuple(map(Hit._make, hits.items())), unanswered, aligned)
+        return Findings(tuple(map(Hit._make, hits.items())), tuple(unknown), aligned)
 
     def close(self) -> None:
         """Ask nothing more."""
@@ -120,21 +126,14 @@ class Inquiry:
             future.cancel()
 
     def _futures(self) -> list[Future[Any]]:
-        return [*self._running.values(), *(future for _, future in self._listings)]
+        listings = [job for _, job in self._listings]
+        return [*self._running.values(), *listings, *(job for _, _, job in self._proving)]
 
     def _ask(self, zone: Zone, key: str) -> None:
-        assert self._lookups
-        self._listings.append((zone, POOL.submit(zone.lists, self._lookups, key)))
+        self._listings.append((zone, self._start(zone.lists, key)))
 
-    def _start(self, name: str, check: Callable[..., object], *arguments: object) -> None:
-        self._running[name] = POOL.submit(check, self._lookups, *arguments)
-
-    def _proofs(self, method: Method, found: dict[str, Any]) -> list[Proof]:
-        """The daemon's own, or else a trusted host's."""
-        if method.upper() not in found:
-            return [proof for proof in self._report.proofs if proof.method == method]
-        own: list[Proof] | None = found[method.upper()]
-        return [Proof(method, "temperror", "")] if own is None else own
+    def _start(self, check: Callable[..., T], *arguments: object) -> Future[T]:
+        return POOL.submit(check, self._lookups, *arguments)
 
     def _outcome(self, name: str, future: Future[Any], unknown: dict[str, None]) -> Any:
         try:
@@ -142,7 +141,7 @@ class Inquiry:
                 raise NoAnswerError("timeout")
             return future.result()
         except NoAnswerError as error:
-            if name in self._running and self._checks.resolver:  # a list speaks for itself
+            if name in CHECKS and self._checks.resolver:  # a list speaks for itself
                 self._checks.resolver.note_failure(name, error)
         except UnknownError:
             pass

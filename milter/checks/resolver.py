@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from concurrent.futures import Future
 from time import monotonic, time
 from typing import Any
@@ -24,6 +25,7 @@ QUIET = 600.0  # seconds between warnings of failed lookups
 MOST_RECORDS = 100
 
 Records = tuple[Any, ...]  # dnspython's rdata
+Lookup = Callable[[str, str], Records]  # by name and record type
 
 
 class UnknownError(Exception):
@@ -100,16 +102,16 @@ class Resolver:
 
 
 class Lookups:
-    """One message's share of the resolver."""
+    """One message's or one check's share of the resolver."""
 
-    def __init__(self, resolver: Resolver, budget: int) -> None:
-        self._resolver = resolver
+    def __init__(self, lookup: Lookup, budget: int) -> None:
+        self._lookup = lookup
         self._tickets = iter(range(budget))
 
     def __call__(self, name: str, kind: str) -> Records:
         if next(self._tickets, None) is None:
             raise UnknownError("no lookups left")
-        return self._resolver.lookup(name, kind)
+        return self._lookup(name, kind)
 
     def texts(self, name: str) -> list[bytes]:
         return [b"".join(record.strings) for record in self(name, "TXT")]

@@ -1,5 +1,6 @@
 """SPF (RFC 7208) by pyspf, with its lookups made through the daemon's resolver."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -7,11 +8,13 @@ import spf
 
 from ..networks import Address
 from ..senders import domain_of, normal
-from .proof import Proof
 from .resolver import Lookups
 
+# A sender's own record must not use up the lookups that the other checks need.
+MOST_LOOKUPS = 40
+
 LOOKUPS: ContextVar[Lookups] = ContextVar("lookups")
-VALUES = {
+VALUES: dict[str, Callable[[Any], Any]] = {
     "A": lambda record: record.address,
     "AAAA": lambda record: record.address,
     "MX": lambda record: (record.preference, record.exchange.to_text(True)),
@@ -29,11 +32,13 @@ def look_up(name: str, kind: str, *unused: object) -> list[tuple[tuple[str, str]
 spf.DNSLookup = look_up  # pyspf's one way to choose a resolver
 
 
-def check(lookups: Lookups, address: Address, sender: str, helo: str) -> list[Proof]:
-    """A bounce, having no sender, is checked by its HELO name."""
-    sender = normal(sender or f"postmaster@{helo}")
-    domain = domain_of(sender)
-    if "@" not in sender or not domain.isascii():
-        return [Proof("spf", "none", "")]
-    LOOKUPS.set(lookups)
-    return [Proof("spf", spf.query(str(address), sender, helo).check()[0], domain)]
+def identity(sender: str, helo: str) -> str:
+    """The address that is checked: a bounce, having no sender, goes by its HELO name."""
+    return normal(sender or f"postmaster@{helo}")
+
+
+def check(lookups: Lookups, address: Address, sender: str, helo: str) -> str:
+    if "@" not in sender or not domain_of(sender).isascii():
+        return "none"
+    LOOKUPS.set(Lookups(lookups, MOST_LOOKUPS))
+    return str(spf.query(str(address), sender, helo).check()[0])

@@ -1,5 +1,6 @@
 """The daemon over the milter protocol, with its default settings."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import milter
@@ -44,7 +45,34 @@ def test_the_score_is_that_of_the_message_under_the_mtas_received_field(daemon, 
     assert content(daemon.check(raw)) == expected(raw) != expected(raw, received=b"")
 
 
-def test_only_the_end_of_a_message_and_data_are_answered(daemon):
+@pytest.mark.parametrize(
+    ("ip", "name", "written"),
+    [
+        ("203.0.113.9", "[203.0.113.9]", "[203.0.113.9]"),
+        ("203.0.113.9", "[203.0.113.9]", "claimed.example [203.0.113.9] (may be forged)"),
+        ("2001:db8::9", "mx.example.net", "mx.example.net [IPv6:2001:db8:0:0:0:0:0:9]"),
+    ],
+)
+def test_under_sendmail_it_is_that_of_sendmails_field(daemon, expected, ip, name, written):
+    raw = mail.spam(2, confusion=0.4)
+    reply = daemon.check(raw, ip=ip, name=name, helo="hi", known={"_": written})
+    assert content(reply) == expected(raw, f"Received: from hi ({written}) by mx\n".encode())
+    with daemon.client() as client:
+        assert client.steps & milter.P_NODATA
+
+
+def test_a_connection_that_pauses_and_so_changes_threads_keeps_its_message(daemon, expected):
+    with daemon.client() as client:
+        for step in (client.begin, lambda: client.send(mail.spam(3))):
+            step()
+            client.flush()
+            time.sleep(0.02)  # libmilter takes back a thread that has waited 1 ms
+            daemon.check(mail.ham(3))
+        assert content(client.end()) == expected(mail.spam(3))
+
+
+def test_under_postfix_only_the_end_of_a_message_and_data_are_answered(daemon):
+    daemon.check(mail.ham(1))
     unanswered = milter.P_NR_CONN | milter.P_NR_HELO | milter.P_NR_MAIL | milter.P_NR_RCPT
     unanswered |= milter.P_NR_HDR | milter.P_NR_BODY | milter.P_NR_EOH
     with daemon.client() as client:

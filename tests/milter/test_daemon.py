@@ -91,6 +91,13 @@ def test_a_bad_file_keeps_the_old_configuration(configured, bad):
     assert daemon.check(GTUBE_MAIL).action == "reject"
 
 
+def test_check_refuses_what_a_reload_would_and_opens_no_socket(daemon, tmp_path):
+    arguments = ["--state", daemon.state, "milter", "--check", "--socket", daemon.socket]
+    assert mail.cli(*arguments).returncode == 0
+    (tmp_path / "config").write_text("learning.method = 'magic'")
+    assert refusal("--config", tmp_path / "config", *arguments)[0] == os.EX_CONFIG
+
+
 def test_an_edited_rule_file_takes_effect_at_a_reload(start, own_state, tmp_path):
     rules = tmp_path / "site.cf"
     rules.write_text("body FIRST /winner/\n")
@@ -140,7 +147,8 @@ def test_a_stop_lets_a_message_finish_and_waits_for_no_idle_connection(start, tr
 def test_it_tells_systemd_when_it_is_ready_and_needs_no_root():
     """It gives up root once its modules are loaded, as the checkout may be closed to others."""
     unprivileged = """
-        import os, pathlib, spamctl.cli.main, spamctl.cli.milter, spamctl.milter.daemon, sys, tempfile
+        import os, pathlib, sys, tempfile
+        import spamctl.cli.main, spamctl.cli.milter, spamctl.milter.daemon
         from spamctl.engine.filter import Filter
         learning = spamctl.cli.config.read(pathlib.Path(sys.argv[2])).learning
         with tempfile.TemporaryDirectory() as scratch, Filter(scratch, learning) as warm:

@@ -54,11 +54,12 @@ def under(pair):
 
 class TestEachMtaAndSocket:
     def test_by_default_only_headers_change(self, under, pair):
-        forged = ["X-Spam-Flag: NO", "X-Spam-Status: No", "x-spam-flag: NO"]
+        forged = ["X-Spam-Flag: NO", "X-Spam-Status: No", "x-spam-flag: NO", "X-Spam-Flag : NO"]
         ham, spam = mail.ham(1, headers=["X-Spam-Flag: YES"]), mail.spam(1, headers=forged)
         copies = [under().deliver(raw) for raw in (ham, spam)]
         assert [copy.headers("X-Spam-Flag") for copy in copies] == [[], ["YES"]]
         assert [copy.body for copy in copies] == [split_message(raw)[1] for raw in (ham, spam)]
+        assert b": NO" not in copies[1].raw
         assert stated(copies) == classified(pair[1], copies)
 
     def test_a_message_without_fields_gets_a_verdict(self, under):

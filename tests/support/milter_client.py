@@ -30,6 +30,7 @@ STEP_FLAGS = {
 }
 ENDINGS = {b"c": "accept", b"a": "accept", b"r": "reject", b"t": "tempfail", b"d": "discard"}
 FIELD = re.compile(rb"([^\s:]+)[ \t]*:(.*(?:\n[ \t].*)*)(?:\n|\Z)")
+POSTFIX_MACROS = {"j": "mx.example.com", "v": "Postfix"}
 QUEUE_IDS = count(0x100000)
 
 
@@ -96,6 +97,7 @@ class MilterClient:
         helo="mail.example.org",
         offer=ALL_STEPS,
         timeout=30,
+        known=POSTFIX_MACROS,
     ):
         if isinstance(address, tuple):
             self.socket = socket.socket(socket.AF_INET6 if ":" in address[0] else socket.AF_INET)
@@ -111,7 +113,7 @@ class MilterClient:
             self.socket.sendall(packet(b"O", struct.pack(">III", 6, ALL_ACTIONS, offer)))
             _, self.actions, self.steps = struct.unpack_from(">III", self._read()[1])
             family = b"6" if ":" in ip else b"4"
-            self._output.append(macros(b"C", {"j": "mx.example.com", "v": "Postfix"}))
+            self._output.append(macros(b"C", known))
             self._step(b"C", [packet(b"C", strings(name) + family + b"\x9c\x40" + strings(ip))])
             self._step(b"H", [packet(b"H", strings(helo))])
         except BaseException:

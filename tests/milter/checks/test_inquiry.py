@@ -35,6 +35,7 @@ def dns(program, signer, tmp_path_factory):
         listed(CLEAN, "codes.test", "127.0.0.10"),
         listed(GOOD, "allow.test", "127.0.9.3"),
         "host-record=spammy.co.uk.uri.test,127.0.0.4",
+        "server=/broken.example/#",  # for want of a server to forward to, it is refused
         "address=/spamhaus.test/127.255.255.254",
         "address=/uribl.test/127.0.0.1",
         "address=/lapsed.test/127.0.0.2",
@@ -122,6 +123,7 @@ class TestLists:
 
     def test_lookups_start_before_the_message_comes_and_are_cached(self, using, dns):
         name = "77.2.0.192.block.test"
+        using(self.LISTS).check(mail.ham(1))
         with using(self.LISTS).client(ip="192.0.2.77") as client:
             client.begin()
             wait_for(lambda: name in dns.queries)
@@ -155,6 +157,7 @@ def test_checks_that_get_no_answer_run_side_by_side_and_count_as_unknown(configu
         settings = f'[dns]\nservers = ["127.0.0.1"]\nport = {silent.getsockname()[1]}\n'
         lists = "".join(entry(f"SLOW_{n}", f"slow{n}.test") for n in range(5))
         daemon = configured(f"{settings}timeout = 0.5\nrdns = true\n{AUTH}{lists}")
+        before = len(daemon.log)
         reply = daemon.check(signer.sign(mail.ham(1)))
         silent.settimeout(10)
         # One after another, the first lookup would have used up the time of all.
@@ -164,7 +167,7 @@ def test_checks_that_get_no_answer_run_side_by_side_and_count_as_unknown(configu
     assert hits(reply) == {}
     unknown = set(daemon.logged(reply.queue_id)["unknown"].split(","))
     assert unknown == {"RDNS", "SPF", "DKIM", "DMARC", *(f"SLOW_{n}" for n in range(5))}
-    assert daemon.log.count("got no answer") == 1
+    assert daemon.log[before:].count("got no answer") == 1
 
 
 @pytest.mark.parametrize(
@@ -214,6 +217,12 @@ class TestAuthentication:
         reply = daemon.check(signer.sign(mail.ham(1)) + (b"x" * 99 + b"\n") * 90_000, ip=CLEAN)
         assert list(hits(reply)) == ["SPF_FAIL"]
         assert daemon.logged(reply.queue_id)["unknown"] == "DKIM,DMARC"
+
+    def test_a_forgers_own_broken_name_server_does_not_excuse_it_from_dmarc(self, using, signer):
+        daemon = using(AUTH)
+        reply = daemon.check(signer.sign(mail.ham(1), b"broken.example"), "a@broken.example")
+        assert list(hits(reply)) == ["DMARC_REJECT"]
+        assert daemon.logged(reply.queue_id)["unknown"] == "SPF,DKIM"
 
     def test_a_nonsense_signature_fails(self, using):
         raw = b"DKIM-Signature: v=1; \xff==;;\nDKIM-Signature:\n" + mail.ham(1)
