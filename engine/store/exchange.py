@@ -9,7 +9,7 @@ from ..errors import DataError
 from .database import Database, JournalError, Row
 from .journal import PAGE, Journal, read_head
 from .ledger import LESSON, Ledger, lesson_of
-from .lesson import Lesson, Origin, Summary, learned
+from .lesson import Lesson, Origin, Summary, Time, learned
 from .schedule import Tally
 from .trainer import BATCH_BYTES, BATCH_LESSONS
 
@@ -29,7 +29,7 @@ class Start(Record, frozen=True, tag=FORMAT):
 class Taught(Record, frozen=True, tag="lesson"):
     identity: bytes
     spam: bool
-    time: float
+    time: Time
     teacher: str
     origin: Origin
     verdict: bool | None
@@ -59,7 +59,7 @@ class Rebuild(Record, frozen=True, tag="rebuild"):
 
 class Forgotten(Record, frozen=True, tag="forgotten"):
     identity: bytes
-    time: float
+    time: Time
 
 
 class End(Record, frozen=True, tag="end"):
@@ -95,9 +95,7 @@ def salvage(journal: Journal, lost: list[int]) -> Iterator[bytes]:
             with journal.connected() as database:
                 rows = database.run(f"{LESSONS} WHERE seq = ?", [seq])
             lines = [line(_taught(Taught, row)) for row in rows]
-            for text in lines:
-                DECODER.decode(text)
-        except (JournalError, ValueError, TypeError):
+        except JournalError:
             lost.append(seq)
             continue
         count += len(lines)
@@ -121,9 +119,12 @@ def _records(database: Database, rebuild: int, recipe: str) -> Iterator[Record]:
 
 
 def _paged(database: Database, kind: type[Taught], query: str, after: object) -> Iterator[Taught]:
+    seen = {after}
     while rows := database.run(f"{query} ORDER BY 1 LIMIT {PAGE}", [after]):
+        if type(rows[-1][0]) is not type(after) or rows[-1][0] in seen:  # it would never end
+            raise JournalError(f"the journal {database.name} is damaged: rows are out of order")
         yield from (_taught(kind, row) for row in rows)
-        after = rows[-1][0]
+        seen.add(after := rows[-1][0])
 
 
 def _taught(kind: type[Taught], row: Row) -> Taught:

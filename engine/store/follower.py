@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # training reads the head, and loads nothing of the models
     from ..engine import Engine
 
 RELABEL_ROUNDS = 6  # times that a relabel is taught at most
-RELABEL_MARGIN = 3.0  # the ln odds for its label at which it has been taught enough
+RELABEL_MARGIN = 2.3  # ln odds for its label that are enough: just over the default threshold
 
 
 class Head(Struct, frozen=True):
@@ -94,5 +94,5 @@ class Follower:
             engine.learn(message, spam)
             engine.ham, engine.spam = counts
             opinion = engine.model.judge(message)
-            if moved * opinion.log_odds >= RELABEL_MARGIN + spam * opinion.caution:
+            if moved * opinion.log_odds - spam * opinion.caution >= RELABEL_MARGIN:
                 break

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from . import schedule
-from .database import Database, Row
+from .database import Database, JournalError, Row
 from .follower import Head
 from .lesson import Lesson, Origin, Outcome
 from .schedule import Entry
@@ -26,7 +26,7 @@ LESSON = "identity, spam, time, teacher, origin, verdict, stored"
 
 def entry(row: Row) -> Entry:
     seq, spam, relabel, verdict, when = row
-    return Entry(seq, bool(spam), bool(relabel), bool(relabel) or verdict == 1 - spam, when)
+    return Entry(seq, bool(spam), bool(relabel), bool(relabel) or verdict == (not spam), when)
 
 
 def columns(lesson: Lesson) -> Row:
@@ -39,7 +39,12 @@ def lesson_of(row: Row) -> Lesson:
     """From the columns of LESSON."""
     identity, spam, when, teacher, origin, verdict, stored = row
     verdict = None if verdict is None else bool(verdict)
-    return Lesson(identity, stored, bool(spam), when, teacher, origin, verdict)
+    try:
+        return msgspec.convert(
+            (identity, stored, bool(spam), when, teacher, origin, verdict), Lesson
+        )
+    except msgspec.ValidationError as error:
+        raise JournalError(f"a lesson in the journal is damaged: {error}") from None
 
 
 def held_name(lesson: Lesson) -> str:

@@ -3,9 +3,9 @@
 import re
 import time
 from collections import Counter
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ..message import attached_messages, read
 
@@ -23,6 +23,7 @@ Outcome = Literal[
     "no_attachment",  # a report that has no message attached
 ]
 Summary = Counter[Outcome]
+Time = Annotated[float, Meta(ge=0, le=1e11)]  # seconds since 1970
 
 NAME_LENGTH = 254  # of a teacher: the longest mail address
 HEADER_END = re.compile(rb"\n\r?\n")
@@ -37,7 +38,7 @@ class Lesson(Struct, frozen=True, gc=False, array_like=True):
     identity: bytes
     stored: bytes
     spam: bool
-    time: float
+    time: Time
     teacher: str
     origin: Origin
     verdict: bool | None  # whether it was delivered as spam; None if it bore no verdict

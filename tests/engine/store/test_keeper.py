@@ -87,11 +87,11 @@ def test_new_settings_take_over_and_bad_ones_change_nothing(site):
             following.reconfigure(Learning(method="unknown"), Scoring(), site.store)
         assert scores(following) == before
         site.configure(Learning(method="ppm", memory_mb=16))
-        following.reconfigure(site.learning, Scoring(min_lessons=50), site.store)
-        assert not following.engine.ready
+        following.reconfigure(site.learning, Scoring(unsure=-900), site.store)
+        assert following.classify(mail.ham(99)).kind == "unsure"
         wait_for(lambda: '"ppm"' in site.head().recipe)
         assert before != caught_up(following, site) == site.scores()
-        assert not following.engine.ready
+        assert following.classify(mail.ham(99)).kind == "unsure"
 
 
 def test_a_journal_restored_from_an_older_copy_is_followed_afresh(site, caplog):

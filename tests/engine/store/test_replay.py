@@ -4,15 +4,15 @@ import weakref
 
 from spamctl.engine.engine import Engine, new_model
 from spamctl.engine.message import read
-from spamctl.engine.settings import Scoring
+from spamctl.engine.settings import Learning, Scoring
 from spamctl.engine.store import builder, schedule
 from spamctl.engine.store.replay import Replay
 from tests.support import mail
 from tests.support.site import PROBES, SMALL
 
 
-def new_replay(keep=50_000):
-    return Replay(lambda: Engine(new_model(SMALL), Scoring()), keep)
+def new_replay(keep=50_000, learning=SMALL):
+    return Replay(lambda: Engine(new_model(learning), Scoring()), keep)
 
 
 def lesson(raw, spam):
@@ -62,8 +62,10 @@ def test_all_ham_and_then_all_spam_is_the_same_as_interleaved():
 
 def test_a_relabel_takes_effect_before_its_rebuild(monkeypatch):
     monkeypatch.setattr(schedule, "RELABEL_WORK", 1)
-    replay, raw = new_replay(), mail.ham(5_000, confusion=0.5)
+    replay = new_replay(learning=Learning(memory_mb=32))
+    raw = mail.spam(5_000)
     replay.teach_all(lesson(*pair) for pair in mail.stream(200))
+    replay.teach(*lesson(raw, True))
     for spam in (False, True):
         replay.teach(*lesson(raw, spam))
         assert (replay.classify(read(raw)).kind == "spam") == spam
