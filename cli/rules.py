@@ -61,7 +61,9 @@ def hit_rates(rules: "RuleSet", sources: "Sources") -> dict[str, tuple[float, fl
 def listing(compiler: "Compiler", rates: Mapping[str, tuple[float, float]]) -> list[Listed]:
     """By name; or, with rates, from the rule that most favours spam to that which favours ham."""
     listed = [
-        Listed(name, r.line.keyword, r.description, r.line.path, r.line.number, *rates.get(name, ()))
+        Listed(
+            name, r.line.keyword, r.description, r.line.path, r.line.number, *rates.get(name, ())
+        )
         for name, r in sorted(compiler.rules.items())
         if not r.is_subrule
     ]

@@ -17,7 +17,7 @@ from ._words import SOURCES
 
 cdef enum:
     RAREST = 3  # lessons that must have a word, and that must lack it
-    SHORTLIST = 10  # candidates for each place
+    ALSO_RANS = 3_500  # candidates beyond the places to fill
 
 cdef struct Lesson:
     const uint32_t *hits
@@ -71,7 +71,7 @@ cdef class TrainingSet:
         cdef int i, count
         try:
             with nogil:
-                count = min(self.rank_words(vocabulary, numbers, ranked), SHORTLIST * wanted)
+                count = min(self.rank_words(vocabulary, numbers, ranked), wanted + ALSO_RANS)
             columns = Columns(self.rules + count, self.size - self.spam, self.spam)
             with nogil:
                 memset(numbers, 0xFF, sizeof(int) * vocabulary.size)

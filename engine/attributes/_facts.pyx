@@ -62,9 +62,10 @@ cdef class Facts:
             if part.is_text:
                 self.texts.append(part.text)
                 self.sources.append(part.source)
-                if part.hidden:
-                    self.hidden.append(part.hidden)
-            if part.field(b"content-disposition") or b"name" in part.field(b"content-type").lower():
+                value = part.hidden
+                if value:
+                    self.hidden.append(value)
+            if "name" in <dict>part.parameters or part.field(b"content-disposition"):
                 value = part.filename
                 if value:
                     self.filenames.append(value)

@@ -127,8 +127,9 @@ cdef int measure_links(Facts facts, bytes sender, bytes recipient, double *value
     cdef Py_ssize_t i
     for i in range(len(facts.targets)):
         target, label = facts.targets[i], facts.labels[i]
-        if recipient and memchr(<char *>target, c"@", len(target)) and recipient in target.lower():
-            values[ADDRESS_IN_LINK] = 1
+        if memchr(<char *>target, c"@", len(target)) != NULL and len(recipient):
+            if target.lower().find(recipient) >= 0:
+                values[ADDRESS_IN_LINK] = 1
         values[IMAGES if label is None else LINKS] += 1
         site = b"" if label is None else site_of(host_of(target))
         if not site:
@@ -158,7 +159,7 @@ cdef int measure_addresses(Facts facts, double *values) except -1:
     values[ID_ELSEWHERE] = differ(site, site_after_at(facts.first(b"message-id")))
     values[NAME_ELSEWHERE] = differ(site, site_after_at(decode_words(name) if name else name))
     user = recipient.partition(b"@")[0]
-    values[USER_IN_SUBJECT] = len(user) >= 4 and user in facts.subject.lower()
+    values[USER_IN_SUBJECT] = len(user) >= 4 and facts.subject.lower().find(user) >= 0
     return measure_links(facts, site, recipient, values)
 
 

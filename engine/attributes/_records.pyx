@@ -13,6 +13,9 @@ from .compiled import Form
 
 cdef int RAW = Form.RAW, ADDR = Form.ADDR, NAME = Form.NAME
 
+cdef enum:
+    ADDRESS_FIELDS = 10  # of one name
+
 SHARED = "fields"
 cdef tuple LONG_VIEWS = ("body", "body-alone", "rawbody", "full")
 
@@ -89,6 +92,8 @@ cdef int add_paragraphs(Buffer out, bytes text, Py_ssize_t window) except -1:
 cdef list field_values(list values, int form, str charset):
     """Field values in one form, as SpamAssassin has them: whole ones end in a newline."""
     cdef bytes value
+    if form >= ADDR and len(values) > ADDRESS_FIELDS:
+        values = values[:ADDRESS_FIELDS]
     if form == ADDR:
         return [address for value in values for _, address in mailboxes(value) if address]
     if form >= NAME:
@@ -96,4 +101,4 @@ cdef list field_values(list values, int form, str charset):
         return [decode_words(name, charset) for name in names] if form == NAME else names
     if form == RAW:
         return [value + b"\n" for value in values]
-    return [decode_words(value, charset) + b"\n" for value in values]
+    return [<bytes>decode_words(value, charset) + b"\n" for value in values]

@@ -42,25 +42,37 @@ cdef class View:
     cdef tuple fields
     cdef int form, text
     cdef bytes tag
+    cdef bint of_parts  # whether the fields are those of every MIME part
+    cdef bint matched  # whether any pattern reads it
     cdef list presence  # the tests whose value depends on whether the view is there at all
 
-    cdef list field_strings(self, Facts facts):
-        cdef list values = []
-        if self.kind == "mimeheader":
-            for part in <list>facts.message.parts:
-                value = part.field(self.fields[0])
-                if value:
-                    values.append(value)
-            return field_values(values, self.form, facts.charset)
-        for name in self.fields:
-            values += facts.fields.get(name, ())
-        values = field_values(values, self.form, facts.charset) if values else values
-        return [(b"\n" if self.form >= ADDR else b"").join(values)] if len(values) > 1 else values
+    cdef int write_fields(self, Facts facts, Buffer out) except -1:
+        cdef list values = None, more
+        if self.of_parts:
+            values = [part.field(self.fields[0]) for part in <list>facts.message.parts]
+            values = [value for value in values if value]
+        else:
+            for name in self.fields:
+                more = facts.fields.get(name)
+                if more is not None:
+                    values = more if values is None else values + more
+        if values and self.matched:
+            values = field_values(values, self.form, facts.charset)
+            if len(values) > 1 and not self.of_parts:
+                values = [(b"\n" if self.form >= ADDR else b"").join(values)]
+            add_records(out, values, self.tag, SHORT_WINDOW)
+        return values is not None and len(values) > 0
 
     cdef int write(self, Facts facts, Buffer out) except -1:
-        cdef list texts
+        """Returns whether the message has the view."""
+        cdef Py_ssize_t start = out.size
         if self.fields:
-            return add_records(out, self.field_strings(facts), self.tag, SHORT_WINDOW)
+            return self.write_fields(facts, out)
+        self.write_texts(facts, out)
+        return out.size > start
+
+    cdef int write_texts(self, Facts facts, Buffer out) except -1:
+        cdef list texts
         if self.tag or not self.kind.startswith("body"):
             texts = facts.view(self.kind)
             return add_records(out, texts, self.tag, SHORT_WINDOW if self.tag else RAW_WINDOW)
@@ -116,7 +128,7 @@ cdef class Scanner:
             view = View()
             view.kind, view.fields, view.form = record.kind, record.fields, record.form
             view.tag, view.text = tag_of(record, number).encode(), texts.index(text_of(record))
-            view.presence = []
+            view.of_parts, view.presence = record.kind == "mimeheader", []
             self.views.append(view)
         for record in compiled.tests:
             self.add_test(record)
@@ -132,6 +144,7 @@ cdef class Scanner:
         self.if_absent[test.place] = record.if_absent
         if record.if_absent != record.if_present:
             (<View>self.views[test.view]).presence.append(test)
+        (<View>self.views[test.view]).matched |= not record.if_present
         if record.negated:
             self.negated.append(test)
         if not record.filtered:
@@ -170,7 +183,7 @@ cdef class Scanner:
             text = work.texts[i]
             if database is not None and text.size:
                 database.scan(text.value(), work.handler, 0, None, work.scratches[i])
-        work.found.sort()  # the order of a scan's reports may differ between processors
+        work.found.sort()  # the steps must be spent in the same order on every processor
         for i in work.found:
             if 0 <= i < len(self.tests):
                 test = self.tests[i]
@@ -194,11 +207,10 @@ cdef class Scanner:
         for i, view in enumerate(self.views):
             text = work.texts[view.text]
             work.spans[2 * i] = text.size
-            view.write(facts, text)
-            work.spans[2 * i + 1] = text.size
-            if text.size > work.spans[2 * i]:
+            if view.write(facts, text):
                 for test in view.presence:
                     work.values[test.place] = test.if_present
+            work.spans[2 * i + 1] = text.size
         return 0
 
     cdef int confirm(self, Test test, Workspace work, long *message_steps) except -1:

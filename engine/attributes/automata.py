@@ -57,7 +57,7 @@ class Automaton:
     """`expression` finds the pattern in the records tagged `tag`, or in untagged ones."""
 
     def __init__(self, pattern: Node, tag: str = "") -> None:
-        self.exact = widths(pattern)[0] > 0 or is_anchored(pattern)
+        self.exact = widths(pattern)[0] > 0
         self._opens = False
         self._copies: dict[int, str] = {}
         self.expression = self._text(pattern, True, True)

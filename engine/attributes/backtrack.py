@@ -13,9 +13,9 @@ from .regex import (
     Group,
     Look,
     Node,
-    UnsupportedPattern,
     Repeat,
     Sequence,
+    UnsupportedPattern,
     widths,
 )
 

@@ -39,7 +39,7 @@ Positive = Annotated[float, Meta(ge=1e-6, le=1e3)]
 
 
 class Common(Section, frozen=True):
-    attributes: Annotated[int, Meta(ge=0, le=20_000)] = 613
+    attributes: Annotated[int, Meta(ge=0, le=5_000)] = 613
     ham_weight: Positive = 1.0
     spam_weight: Positive = 1.0
     prior: Annotated[float, Meta(gt=0, lt=1)] | None = None
@@ -61,7 +61,7 @@ class HybridParameters(Growing, frozen=True):
     smoothing: Positive = SMOOTHING
     shrinkage: Annotated[float, Meta(ge=0, le=1e6)] = 1.0
     leaf_lessons: Annotated[float, Meta(ge=-1)] = 0.0
-    leaf_attributes: Annotated[int, Meta(ge=0, le=20_000)] = 0
+    leaf_attributes: Annotated[int, Meta(ge=0, le=5_000)] = 0
 
 
 class Fit(Struct, frozen=True):
@@ -198,7 +198,9 @@ class Hybrid(Model):
         members = []
         for n, error in enumerate(struct.unpack_from(f"<{len(errors) // 8}d", errors)):
             tree, leaves = bytes(take(state, f"tree{n}")), take(state, f"leaves{n}")
-            members.append(Member(Classifier(tree, encoder.attributes, self._leaves, leaves), error))
+            members.append(
+                Member(Classifier(tree, encoder.attributes, self._leaves, leaves), error)
+            )
         if not members or not all(0 < member.error <= 0.5 for member in members):
             raise ValueError("the ensemble is damaged")
         lessons, chi = FIT.unpack(take(state, "fit", FIT.size))

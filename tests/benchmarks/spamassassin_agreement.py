@@ -56,7 +56,7 @@ def pattern_rules(compiler):
         for source in read_sources(False, [RULES])
         for found in re.finditer(r"(?m)^\s*meta\s+(\w+)", source.content.decode("latin-1"))
     }
-    not_run = (Why.PLUGIN, Why.CONDITION, Why.DISABLED, Why.NO_INPUT)
+    not_run = (Why.PLUGIN, Why.CONDITION)
     left = [s for s in compiler.skipped if s.why not in not_run and s.name not in metas]
     return loaded, left
 
@@ -64,7 +64,9 @@ def pattern_rules(compiler):
 def runs_locally(definitions, name):
     """SpamAssassin leaves out network rules, and those whose first score is 0."""
     score = definitions.note("score", name).split() or ["1"]
-    return float(score[0].strip("()")) != 0 and "net" not in definitions.note("tflags", name).split()
+    return (
+        float(score[0].strip("()")) != 0 and "net" not in definitions.note("tflags", name).split()
+    )
 
 
 def compare(messages, theirs, names):
@@ -92,7 +94,9 @@ def main(corpus, count, saved):
     compiler = Compiler(read_sources(False, [RULES]))
     loaded, left = pattern_rules(compiler)
     total = len(loaded) + len(left)
-    print(f"{len(loaded)} of {total} pattern rules that need no plugin load: {len(loaded) / total:.1%}")
+    print(
+        f"{len(loaded)} of {total} pattern rules without plugins load: {len(loaded) / total:.1%}"
+    )
     for why, number in Counter(skipped.why for skipped in left).most_common():
         print(f"  {number} left out: {why.value}")
     names = {name for name in loaded if runs_locally(compiler.definitions, name)}

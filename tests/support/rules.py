@@ -51,5 +51,7 @@ def parts(*entities, kind="mixed", **fields):
 
 
 def attached(name, text="See the file.", content_type="application/octet-stream"):
-    file = f'Content-Type: {content_type}\nContent-Disposition: attachment; filename="{name}"\n\nAAAA'
+    file = (
+        f'Content-Type: {content_type}\nContent-Disposition: attachment; filename="{name}"\n\nAAAA'
+    )
     return parts(f"\n{text}", file)

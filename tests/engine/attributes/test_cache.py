@@ -14,7 +14,8 @@ import pathlib, sys
 from spamctl.engine.attributes.rules import load_rules
 from spamctl.engine.message import read
 rules = load_rules(False, (sys.argv[1],), pathlib.Path(sys.argv[2]))
-print(*rules.hit_names(read(b"Subject: gift\\n\\n")), "spamctl.engine.attributes.compiler" in sys.modules)
+compiled = "spamctl.engine.attributes.compiler" in sys.modules
+print(*rules.hit_names(read(b"Subject: gift\\n\\n")), compiled)
 """
 
 

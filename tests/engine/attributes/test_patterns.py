@@ -90,8 +90,10 @@ def test_perls_own_syntax_is_read_as_perl_reads_it(pattern, flags, hit, miss):
 
 @pytest.mark.parametrize(
     "pattern",
-    ["(a", "a)", "[a", "*a", "a{3,2}", "[z-a]", r"\2", "\\", r"\p{L}", "(?<=a*)", "(?{x})"]
-    + ["(" * 99 + ")" * 99, "(?:(?:(?:ab){999}){999}){999}", "(?:(?:(?:){9999}){9999}){9999}"],
+    [
+        *("(a", "a)", "[a", "*a", "a{3,2}", "[z-a]", r"\2", "\\", r"\p{L}", "(?<=a*)", "(?{x})"),
+        *("(" * 99 + ")" * 99, "(?:(?:(?:ab){999}){999}){999}", "(?:(?:(?:){9999}){9999}){9999}"),
+    ],
 )
 def test_a_bad_or_boundless_pattern_is_refused(pattern):
     with pytest.raises(PatternError):

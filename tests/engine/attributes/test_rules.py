@@ -175,14 +175,14 @@ def test_measures_count_what_they_say():
     values = measured(message)
     assert values.pop("MARKUP_BYTES") in (len(html), len(html) + 1)
     assert values == {
-        **{"TEXT_BYTES": 35, "PLAIN_BYTES": 11, "HTML_BYTES": 24, "HIDDEN_BYTES": 6},
-        **{"LETTERS": 6, "CAPITALS": 4, "EXCLAMATIONS": 1, "DOLLARS": 1},
-        **{"SUBJECT_LETTERS": 7, "SUBJECT_CAPITALS": 1, "USER_IN_SUBJECT": 1},
-        **{"PARTS": 4, "DEPTH": 1, "PLAIN_PARTS": 1, "HTML_PARTS": 1, "IMAGE_PARTS": 1, "FILES": 1},
-        **{"LINKS": 2, "IMAGES": 1, "LINK_SITES": 2, "ADDRESS_IN_LINK": 1},
-        **{"MISLABELLED_LINKS": 1, "FALSELY_SECURE_LINKS": 1},
-        **{"RECIPIENTS": 2, "RECIPIENT_SITES": 2, "FROM_IS_TO": 1},
-        **{"REPLY_ELSEWHERE": 1, "ID_ELSEWHERE": 1, "NAME_ELSEWHERE": 1},
+        "TEXT_BYTES": 35, "PLAIN_BYTES": 11, "HTML_BYTES": 24, "HIDDEN_BYTES": 6,
+        "LETTERS": 6, "CAPITALS": 4, "EXCLAMATIONS": 1, "DOLLARS": 1,
+        "SUBJECT_LETTERS": 7, "SUBJECT_CAPITALS": 1, "USER_IN_SUBJECT": 1,
+        "PARTS": 4, "DEPTH": 1, "PLAIN_PARTS": 1, "HTML_PARTS": 1, "IMAGE_PARTS": 1, "FILES": 1,
+        "LINKS": 2, "IMAGES": 1, "LINK_SITES": 2, "ADDRESS_IN_LINK": 1,
+        "MISLABELLED_LINKS": 1, "FALSELY_SECURE_LINKS": 1,
+        "RECIPIENTS": 2, "RECIPIENT_SITES": 2, "FROM_IS_TO": 1,
+        "REPLY_ELSEWHERE": 1, "ID_ELSEWHERE": 1, "NAME_ELSEWHERE": 1,
     }
 
 
@@ -217,7 +217,9 @@ def test_mailboxes_are_split_into_name_and_address(value, expected):
 
 
 def test_a_links_site_is_the_registered_domain_of_its_real_host():
-    assert site_of(host_of(b"HTTPS://bank.example.com@www.Example.co.uk.:80/a@b")) == b"example.co.uk"
+    assert (
+        site_of(host_of(b"HTTPS://bank.example.com@www.Example.co.uk.:80/a@b")) == b"example.co.uk"
+    )
     assert host_of(b"mailto:a@example.org") == b""
 
 
