@@ -5,6 +5,8 @@ import tempfile
 from contextlib import closing, suppress
 from functools import cache
 
+import numpy as np
+
 from spamctl.engine.engine import Engine
 from spamctl.engine.message import read
 from spamctl.engine.models import registry
@@ -17,7 +19,7 @@ from tests.support import mail
 
 WORDS = [b"\xff\xff\xff\xff", b"\xff\xff\xff\x7f", b"\0\0\0\x80", b"\0\0\xc0\x7f", b"\0\0\0\0"]
 METHODS = list(registry.METHODS)
-RESOURCES = Resources(memory=2 << 20)
+RESOURCES = Resources(memory=16 << 20)
 PATCH = struct.Struct("<BBH4s")  # which array, how, where, what
 FOLDER = Folder(tempfile.mkdtemp(prefix="snapshots-", dir="."))
 SMALL = {"first": memoryview(b"abcd" * 9), "empty": memoryview(b""), "last": memoryview(b"z")}
@@ -37,19 +39,20 @@ def trained(method):
     engine = new_engine(method)
     engine.learn_batch((read(raw), spam) for raw, spam in mail.stream(12, confusion=0.4))
     arrays = {name: bytes(array) for name, array in engine.state().items()}
-    return {
-        name: (data, [at for at in range(0, len(data), 4) if any(data[at : at + 4])] or [0])
-        for name, data in arrays.items()
-    }
+    return {name: (data, words_in_use(data)) for name, data in arrays.items()}
+
+
+def words_in_use(data):
+    return (4 * np.flatnonzero(np.frombuffer(data, np.uint32, len(data) // 4))).tolist() or [0]
 
 
 def damage(data, used, how, where, what):
+    """Cut the array short, or overwrite a word in use, one near the start, or many in use."""
     if how == 255:
         del data[where:]
         return
-    for at in (
-        used[where % 61 :: 61] if how & 1 else [used[where * 7919 % len(used)], where % 64 * 4]
-    )[: None if how & 2 else 1]:
+    places = [[used[where * 7919 % len(used)]], [where % 64 * 4], used[where % 61 :: 61][:999]]
+    for at in places[how % 3]:
         data[at : at + 4] = what[: len(data[at : at + 4])]
 
 
