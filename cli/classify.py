@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ..engine.engine import Engine
 from ..engine.message import read
@@ -16,7 +15,7 @@ from ..engine.store import workers
 from ..engine.verdict import Kind, Verdict
 from .config import Locations
 from .inputs import Inputs, paths_argument, warn
-from .state import current_filter
+from .state import engine_for, method_option
 from .terminal import printable
 
 FEW = 10  # chunks of mail; for more, copying the models into huge pages pays
@@ -52,7 +51,7 @@ def scorer(
 
 @click.command("classify")
 @paths_argument
-@click.option("--method", metavar="M", help="Score with this method, not the configured one.")
+@method_option
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object for each message.")
 @click.option("--check", is_flag=True, help="Exit 1 if any message is spam.")
 @click.option(
@@ -77,15 +76,12 @@ def command(
       spamctl classify --check < message.eml || echo spam
     """
     config, inputs = locations.load(), Inputs(paths)
-    guest = method not in (None, config.learning.method)
-    if method and guest:
-        model_class(method)
-        config = replace(config, learning=replace(config.learning, method=method, parameters={}))
+    model_class(method or config.learning.method)  # a wrong name must not wait for input
     has_mail, stream = workers.peek(inputs.chunks(), 0)
     if not has_mail:
         return inputs.status
     is_long, stream = workers.peek(stream, FEW)
-    engine = current_filter(config, guest=guest, brief=not is_long).engine
+    engine = engine_for(config, method, brief=not is_long)
     if not engine.ready:
         warn(
             f"untrained: it has learned {engine.ham} ham and {engine.spam} spam,"

@@ -4,7 +4,7 @@ import click
 
 from ..engine.store.builder import Builder
 from .config import Locations
-from .state import current_filter, own_journal
+from .state import engine_for, own_journal
 
 
 @click.command("rebuild")
@@ -21,5 +21,5 @@ def command(locations: Locations) -> None:
         with journal.writing() as ledger:
             ledger.recipe = builder.recipe
             ledger.rebuild("on request")
-    engine = current_filter(config).engine
+    engine = engine_for(config)
     print(f"rebuilt {config.learning.method} from {engine.ham:,} ham and {engine.spam:,} spam")

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
+import click
+from msgspec.structs import replace
+
 from ..engine.store.database import JournalError
 from ..engine.store.folder import Folder
 from ..engine.store.journal import Journal
@@ -13,7 +16,11 @@ from .config import Config
 from .progress import Progress
 
 if TYPE_CHECKING:
-    from ..engine.filter import Filter
+    from ..engine.engine import Engine
+
+method_option = click.option(
+    "--method", metavar="M", help="Score with this method, not the configured one."
+)
 
 
 def journal_of(config: Config) -> closing[Journal]:
@@ -31,17 +38,20 @@ def own_journal(config: Config) -> Iterator[Journal]:
         yield journal
 
 
-def current_filter(config: Config, *, guest: bool = False, brief: bool = True) -> "Filter":
-    """Models that have taken in every lesson, with the journal closed again."""
+def engine_for(config: Config, method: str | None = None, *, brief: bool = True) -> "Engine":
+    """Models that have taken in every lesson. Another method than the configured one is a guest."""
     import logging
 
     from ..engine.filter import Filter
 
     logging.basicConfig(format="spamctl: %(message)s")
-    settings = config.learning, config.scoring, config.store
+    learning = config.learning
+    if method and method != learning.method:
+        learning = replace(learning, method=method, parameters={})
+    options = {"guest": learning is not config.learning, "brief": brief, "fork": cores() > 1}
     with (
-        Filter(config.state, *settings, guest=guest, brief=brief, fork=cores() > 1) as spam_filter,
+        Filter(config.state, learning, config.scoring, config.store, **options) as spam_filter,
         Progress("Building models") as progress,
     ):
         spam_filter.refresh(progress.update)
-    return spam_filter
+        return spam_filter.engine

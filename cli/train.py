@@ -15,7 +15,7 @@ from ..engine.store.trainer import Trainer, teacher_for
 from .config import Config, Locations
 from .inputs import Inputs, paths_argument, warn
 from .progress import Progress
-from .state import current_filter, journal_of
+from .state import engine_for, journal_of
 from .summary import summary_line
 
 MANY = 100  # lessons after which the models are made ready, instead of on their next use
@@ -50,7 +50,7 @@ def make_models_ready(config: Config, summary: Summary) -> None:
             with journal_of(config) as journal:
                 tally = journal.head().tally
             if tally.ham and tally.spam:
-                current_filter(config)
+                engine_for(config)
 
 
 def make_command(label: str, example: str) -> click.Command:

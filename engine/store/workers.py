@@ -8,7 +8,6 @@ Call it from a process that has no other threads.
 
 import gc
 import os
-import signal
 import struct
 import sys
 from collections import deque
@@ -89,11 +88,10 @@ class Worker:
         self._pid = os.fork()
         if self._pid == 0:
             try:
-                signal.signal(signal.SIGINT, signal.SIG_DFL)
                 os.close(self._orders)
                 os.close(self._answers)
                 self._serve(work, orders, answers)
-            except BrokenPipeError:
+            except (BrokenPipeError, KeyboardInterrupt):
                 pass
             except BaseException as error:
                 sys.excepthook(type(error), error, error.__traceback__)
@@ -124,7 +122,9 @@ class Worker:
         return data
 
     def close(self) -> None:
-        os.kill(self._pid, signal.SIGKILL)
+        from signal import SIGKILL  # slow to import, and most commands start no worker
+
+        os.kill(self._pid, SIGKILL)
         os.waitpid(self._pid, 0)
         for descriptor in (*self._slots, self._orders, self._answers):
             os.close(descriptor)

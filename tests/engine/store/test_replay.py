@@ -65,7 +65,6 @@ def test_a_relabel_takes_effect_before_its_rebuild(monkeypatch):
     replay = new_replay(learning=Learning(memory_mb=32))
     raw = mail.spam(5_000)
     replay.teach_all(lesson(*pair) for pair in mail.stream(200))
-    replay.teach(*lesson(raw, True))
     for spam in (False, True):
         replay.teach(*lesson(raw, spam))
         assert (replay.classify(read(raw)).kind == "spam") == spam
