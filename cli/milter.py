@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from ..engine.errors import UsageError
 from ..milter.endpoint import Endpoint, parse_endpoint
-from ..milter.mta import postfix_lines, sendmail_line
+from ..milter.mta import POSTFIX_QUEUE, postfix_lines, sendmail_line
 from .config import Config, Locations
 
 socket_option = click.option(
@@ -25,10 +25,13 @@ def load(locations: Locations, socket: str | None) -> Config:
 
 
 def instructions(endpoint: Endpoint) -> str:
+    out_of_reach = endpoint.for_postfix(POSTFIX_QUEUE).startswith("unix:/")
+    note = [f"# In a chroot, as on Debian, Postfix reaches only sockets under {POSTFIX_QUEUE}."]
     return "\n".join(
         [
             "For Postfix, add to /etc/postfix/main.cf and run `postfix reload`:",
             "",
+            *(note if out_of_reach else []),
             *postfix_lines(endpoint),
             "",
             "For Sendmail, add to /etc/mail/sendmail.mc:",

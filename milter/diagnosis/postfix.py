@@ -17,9 +17,11 @@ TOPIC, CHROOT = Topic("postfix"), Topic("chroot")
 PARAMETERS = (
     *("smtpd_milters", "non_smtpd_milters", "queue_directory", "mail_owner", "milter_mail_macros"),
     *("milter_default_action", "milter_protocol", "milter_content_timeout"),
+    "receive_override_options",
 )
 ENTRY = re.compile(r"\{[^}]*\}|[^\s,]+")
 OPTION = re.compile(r"(\w+)\s*=\s*([^\s,}]+)")
+PUBLIC_SERVICE = re.compile(r"(?:smtp|25)/inet/|smtpd/pass/")  # the last is behind postscreen
 UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
@@ -82,6 +84,16 @@ def examine(folder: Path, endpoint: Endpoint, waits: float) -> Iterator[Finding]
         return
     found = list(check_entry(entry, settings, waits, fix))
     yield from found or [TOPIC.ok("smtpd_milters names spamctl, and mail flows if it stops")]
+    public = settings | {
+        name.rpartition("/")[2]: value
+        for name, value in overrides.items()
+        if PUBLIC_SERVICE.match(name)
+    }
+    if "no_milters" in public["receive_override_options"] or not own_entry(public["smtpd_milters"]):
+        yield TOPIC.problem(
+            "mail that arrives on port 25 does not pass spamctl",
+            "in main.cf and master.cf, remove no_milters or -o smtpd_milters from that service",
+        )
     if not own_entry(settings["non_smtpd_milters"]):
         yield TOPIC.warning(
             "mail from the sendmail command is not scored", command("non_smtpd_milters")

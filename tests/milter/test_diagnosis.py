@@ -72,6 +72,11 @@ def test_it_finds_a_missing_login_macro_and_a_folder_that_postfix_cannot_enter(s
     assert problems[1][0] == f"permissions: postfix may not enter {folder}"
 
 
+def test_it_finds_milters_turned_off_for_port_25(site):
+    ((problem, _),), _ = examine(site, "receive_override_options = no_milters")
+    assert "port 25" in problem
+
+
 def test_it_finds_libmilters_spelling_in_main_cf(site, daemon):
     site[0].use(None, f"smtpd_milters = {daemon.socket}\nmilter_default_action = accept")
     ((problem, _),), _ = doctor(daemon, "--postfix", site[0].config)

@@ -4,11 +4,15 @@ import base64
 import resource
 import signal
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
 
 from spamctl.engine.engine import GTUBE
+from spamctl.engine.message.received import Hop
+from spamctl.milter.origin import Origin
+from spamctl.milter.transaction import Transaction
 from tests.support import mail
 from tests.support.daemon import GTUBE_MAIL, patched, wait_for
 
@@ -106,6 +110,25 @@ def test_scoring_goes_on_through_a_locked_and_then_a_damaged_journal(start, own_
     assert is_scoring(daemon)
     daemon.kill()
     assert is_scoring(daemon.start())
+
+
+def test_scoring_goes_on_when_a_trainer_is_killed(start, own_state):
+    daemon = start(own_state)
+    command = [*mail.COMMAND, *daemon.options, "train-spam"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as trainer:
+        trainer.stdin.write(mail.mbox(map(mail.spam, range(100, 1_100))))  # it is reading by now
+        trainer.kill()
+    assert is_scoring(daemon)
+    assert mail.cli(*daemon.options, "train-ham", input=mail.ham(4)).returncode == 0
+
+
+def test_a_message_that_takes_too_long_to_read_is_scored_on_what_was_read():
+    client = Origin(Hop(b"a", b"b", b"192.0.2.1"), None, "")
+    transaction = Transaction(client, "", authenticated=False, seconds=1e-9, keep_raw=False)
+    for chunk in (b"early\n" * 20_000, b"late\n"):
+        transaction.add_body(chunk)
+    assert set(transaction.finish().text.split()) == {b"early"}
+    assert transaction.limits == {"time"}
 
 
 def test_it_starts_on_a_damaged_snapshot(start, own_state):

@@ -65,6 +65,11 @@ class TestEachMtaAndSocket:
     def test_a_message_without_fields_gets_a_verdict(self, under):
         assert under().deliver(b"\nonly a body\n").header("X-Spam-Status")
 
+    def test_mail_over_a_limit_is_scored_and_delivered_with_a_warning(self, under):
+        copy = under().deliver(b"X: y\n" * 1_100 + GTUBE_MAIL)
+        assert copy.header("X-Spam-Flag") == "YES"
+        assert copy.header("X-Spamctl-Warning") == "over a limit: headers"
+
     def test_the_subject_is_tagged(self, under):
         server = under('[policy]\nsubject_tag = "***SPAM***"')
         copy = server.deliver(GTUBE_MAIL.replace(b"Subject:", b"Subject: caf\xe9\n 2\nX:"))
