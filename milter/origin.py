@@ -9,6 +9,7 @@ from msgspec import Struct
 from ..engine.message.received import Hop, parse_hop
 from .networks import Address, Networks, parse_address
 
+WITH = re.compile(rb" with(?= )", re.IGNORECASE)
 RECEIVER = re.compile(rb" by ([\w.-]{1,255})")
 
 
@@ -30,10 +31,9 @@ def first_untrusted(client: Origin, received: Iterable[bytes], trusted: Networks
         if origin.address not in trusted:
             break
         value = b" ".join(field[:2048].split())
-        # What follows the address may quote the client (a certificate's name, a recipient), and
-        # must not be able to pass the hop off as a local one.
-        before, bracket, _ = value.partition(b"])")
-        if hop := parse_hop(before + bracket):
+        # The field may quote the client (a certificate's name, a recipient), who must not be able
+        # to pass the hop off as a local one by saying "with LMTP".
+        if hop := parse_hop(WITH.sub(b"", value)):
             receivers = RECEIVER.findall(value)
             receiver = receivers[0].decode().lower() if len(receivers) == 1 else ""
             origin = Origin(hop, parse_address(hop.address.decode()), receiver)

@@ -36,8 +36,9 @@ def parse_hop(value: bytes) -> Hop | None:
     clause = CLAUSE.match(value)
     if clause is None or FETCHED.search(value):
         return None
-    # The client chooses the first word, so an address there counts only if there is no other.
-    found = ADDRESS.search(clause[2]) or ADDRESS.search(clause[1])
+    # The client chooses its HELO name. As the first word it counts only if there is no other
+    # address, and in a comment never.
+    found = ADDRESS.search(CLAIMED.sub(b"", clause[2])) or ADDRESS.search(clause[1])
     helo, (name, address) = clause[1], found.groups() if found else (None, b"")
     if claimed := CLAIMED.search(clause[2]):
         helo, name = claimed[1], None if helo.startswith(b"[") else helo

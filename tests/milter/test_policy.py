@@ -7,6 +7,8 @@ from tests.support import mail
 from tests.support.daemon import GTUBE_MAIL, status_words
 
 FORGED = ["X-Spam-Flag: YES"]
+EXIM = "Received: from [203.0.113.66] (helo=[198.51.100.200]) by backup.example.com with esmtp"
+QMAIL = "Received: from unknown (HELO [198.51.100.200]) (203.0.113.66) by backup.example.com"
 REMOVED = [("x-spam-flag", 1, b"")]
 
 
@@ -103,6 +105,8 @@ class TestBehindATrustedRelay:
             ("127.0.0.1", [hop("192.0.2.2"), hop("IPv6:2001:db8::6")], "2001:db8::6"),
             ("192.0.2.1", [hop("203.0.113.66"), hop("198.51.100.200")], "203.0.113.66"),
             ("203.0.113.66", [hop("198.51.100.200")], "203.0.113.66"),
+            ("192.0.2.1", [EXIM], "203.0.113.66"),
+            ("192.0.2.1", [QMAIL], "203.0.113.66"),
             (
                 "192.0.2.1",
                 [hop("203.0.113.66", tail=' for <"a with local"@x>'), hop("198.51.100.200")],
