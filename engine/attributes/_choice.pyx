@@ -102,7 +102,7 @@ cdef class TrainingSet:
         rank(ranked, count)
         return count
 
-    cdef void fill(self, Columns columns, Vocabulary vocabulary, const int *column_of) noexcept nogil:
+    cdef void fill(self, Columns columns, Vocabulary vocabulary, int *column_of) noexcept nogil:
         cdef Py_ssize_t i, entry
         cdef int j
         for i in range(self.size):
@@ -173,7 +173,8 @@ cdef class Encoder:
         if len(hits) != (self.rules + 7) // 8:
             raise ValueError("the hits are of other rules")
         memset(<char *>row, 0, len(row))
-        self.write(<uint64_t *><char *>row, <char *>hits, <uint32_t *><char *>words, len(words) // 4)
+        cdef const uint32_t *hashes = <uint32_t *><char *>words
+        self.write(<uint64_t *><char *>row, <char *>hits, hashes, len(words) // 4)
         return row
 
     def word(self, int attribute):

@@ -13,7 +13,7 @@ from libc.stdlib cimport free
 from ._table cimport disorder, remainder, zeroed
 
 
-cdef inline Py_ssize_t common(const uint64_t *a, const uint64_t *b, Py_ssize_t words) noexcept nogil:
+cdef inline uint64_t common(const uint64_t *a, const uint64_t *b, Py_ssize_t words) noexcept nogil:
     """The bits set in both, counted in a way that compilers vectorise for any processor."""
     cdef uint64_t bits, total = 0
     cdef Py_ssize_t i
@@ -71,7 +71,7 @@ cdef class Columns:
     cdef int choose(self, int given, int wanted) noexcept nogil:
         """Fill `chosen` with the first `given` columns and up to `wanted` more; return how many."""
         cdef Column *column
-        cdef double most
+        cdef double most, gain
         cdef int i, best, count = given
         for i in range(self.size):
             column = self.columns + i
@@ -86,7 +86,8 @@ cdef class Columns:
             for i in range(given, self.size):
                 column = self.columns + i
                 while column.gain > most and column.compared < count:
-                    column.gain = min(column.gain, self.gain_beside(i, self.chosen[column.compared]))
+                    gain = self.gain_beside(i, self.chosen[column.compared])
+                    column.gain = min(column.gain, gain)
                     column.compared += 1
                 if column.gain > most:
                     best, most = i, column.gain

@@ -2,19 +2,55 @@
 
 cimport cython
 
-from ..message._bytes cimport byte, find, is_digit, is_letter, starts
+from ..message._bytes cimport Buffer, byte, find, hex_value, is_digit, is_letter, starts
 
 from ..message._fields import decode_words
 from .relays import relays
 
 cdef enum:
-    LINKS = 200
     MAIL_LINKS = 20
     MAIL_WINDOW = 50_000
 
 
 cdef inline bint in_address(byte c) noexcept:
     return is_letter(c) or is_digit(c) or c in b".-_+"
+
+
+cdef list spellings(list targets):
+    """Each link as written, with its escapes undone, and any that it passes to a redirector."""
+    cdef list links = []
+    cdef bytes link
+    cdef const byte *at
+    cdef const byte *end
+    for link in dict.fromkeys(targets):
+        at = link
+        end = at + len(link)
+        links.append(b"http://" + link if starts(at, end, b"www.") else link)
+        if find(at, end, c"%") < end:
+            link = unescaped(at, end)
+            links.append(link)
+            at = link
+            end = at + len(link)
+        at = find(min(at + 8, end), end, c":")
+        while at < end and not starts(at, end, b"://"):
+            at = find(at + 1, end, c":")
+        if at < end:
+            at -= 4 + (at[-1] == c"s")
+            if starts(at, end, b"http"):
+                links.append(at[:end - at])
+    return links
+
+
+cdef bytes unescaped(const byte *at, const byte *end):
+    cdef Buffer out = Buffer()
+    while at < end:
+        if at[0] == c"%" and end - at > 2 and hex_value(at[1]) >= 0 <= hex_value(at[2]):
+            out.put(16 * hex_value(at[1]) + hex_value(at[2]))
+            at += 3
+        else:
+            out.put(at[0])
+            at += 1
+    return out.value()
 
 
 cdef list mail_links(list texts):
@@ -58,10 +94,12 @@ cdef class Facts:
                 values.append(value)
         self.subject = decode_words(self.first(b"subject"), self.charset)
         self.texts, self.hidden, self.sources, self.filenames = [], [], [], []
+        self.is_html = []
         for part in <list>message.parts:
             if part.is_text:
                 self.texts.append(part.text)
                 self.sources.append(part.source)
+                self.is_html.append(part.is_html)
                 value = part.hidden
                 if value:
                     self.hidden.append(value)
@@ -70,7 +108,7 @@ cdef class Facts:
                 if value:
                     self.filenames.append(value)
         self.targets, self.labels = [], []
-        for link in (<list>message.links)[:LINKS]:
+        for link in <list>message.links:
             self.targets.append(link[0])
             self.labels.append(link[1])
 
@@ -80,13 +118,8 @@ cdef class Facts:
 
     cdef list view(self, str kind):
         """The strings of a view that is neither a field nor made of paragraphs."""
-        cdef bytes target
         if kind == "uri":
-            return [
-                b"http://" + target if starts(target, <byte *>target + len(target), b"www.")
-                else target
-                for target in dict.fromkeys(self.targets)
-            ] + mail_links(self.texts)
+            return spellings(self.targets) + mail_links(self.texts)
         if kind == "rawbody":
             return self.sources
         if kind == "filename":

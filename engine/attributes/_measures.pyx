@@ -38,8 +38,8 @@ MEASURES = {
     "__FILES": "parts with a file name",
     "__PLAIN_BYTES": "bytes of text in the plain parts",
     "__HTML_BYTES": "bytes of visible text in the HTML parts",
-    "__LINKS": "links, of the first 200 links and images",
-    "__IMAGES": "images, frames and forms among those 200",
+    "__LINKS": "links",
+    "__IMAGES": "images, frames and forms",
     "__LINK_SITES": "different sites that the links lead to",
     "__LINKS_TO_SENDER": "links to the site of the From address",
     "__MISLABELLED_LINKS": "links whose text is an address on another site",
@@ -89,7 +89,7 @@ cdef int measure_parts(Facts facts, double *values) except -1:
         values[PARTS] += 1
         values[DEPTH] = max(values[DEPTH], <double>part.depth)
         if part.is_text:
-            html = part.is_html
+            html = facts.is_html[texts]
             values[HTML_PARTS if html else PLAIN_PARTS] += 1
             values[HTML_BYTES if html else PLAIN_BYTES] += len(facts.texts[texts])
             values[MARKUP_BYTES] += html * len(facts.sources[texts])

@@ -54,11 +54,14 @@ cdef int add_records(Buffer out, list values, bytes tag, Py_ssize_t window) exce
     return 0
 
 
-cdef int add_paragraphs(Buffer out, bytes text, Py_ssize_t window) except -1:
-    """A record for each paragraph, ending in a newline, with each run of white space as a space."""
+cdef int add_paragraphs(Buffer out, bytes text, Py_ssize_t window, bint html) except -1:
+    """A record for each paragraph, ending in a newline, with each run of white space as a space.
+
+    The text of HTML has no blank lines: there a paragraph goes on only with a lower-case letter.
+    """
     cdef const byte *at = text
     cdef const byte *end = at + min(len(text), window)
-    cdef byte *to = out.room(end - at + 3)
+    cdef byte *to = out.room(2 * (end - at) + 3)
     cdef int newlines
     cdef bint blank = True, after_blank
     cdef byte c
@@ -77,6 +80,7 @@ cdef int add_paragraphs(Buffer out, bytes text, Py_ssize_t window) except -1:
         while at < end and is_space(at[0]):
             newlines += at[0] == 10
             at += 1
+        newlines += html and at < end and not c"a" <= at[0] <= c"z"
         to -= to[-1] == 32
         if to[-1] != SEPARATOR:
             to[0], to[1] = 10 if newlines > 1 else 32, SEPARATOR

@@ -73,15 +73,18 @@ cdef class View:
 
     cdef int write_texts(self, Facts facts, Buffer out) except -1:
         cdef list texts
+        cdef Py_ssize_t i
         if self.tag or not self.kind.startswith("body"):
             texts = facts.view(self.kind)
-            return add_records(out, texts, self.tag, SHORT_WINDOW if self.tag else RAW_WINDOW)
+            window = SHORT_WINDOW if self.tag and self.kind != "uri" else RAW_WINDOW
+            return add_records(out, texts, self.tag, window)
         if self.kind == "body":
-            add_paragraphs(out, facts.subject, SHORT_WINDOW)
+            add_paragraphs(out, facts.subject, SHORT_WINDOW, False)
         texts = facts.texts + facts.hidden
-        for text in texts:
+        for i in range(len(texts)):
             if out.size < BODY_WINDOW:
-                add_paragraphs(out, text, BODY_WINDOW // min(len(texts), 4))
+                html = i < len(facts.is_html) and facts.is_html[i]
+                add_paragraphs(out, texts[i], BODY_WINDOW // min(len(texts), 4), html)
         return 0
 
 

@@ -4,9 +4,9 @@ no attributes at the leaves it is the plain tree.
 A leaf's ln odds are ln((spam + e) / (ham + e)), plus for each attribute that is not on its path
 ln(P(value | spam) / P(value | ham)), where
 
-    P(yes | class) = (count + smoothing + shrinkage × P at the root) / (n + 2 smoothing + shrinkage).
+    P(yes | class) = (count + smoothing + shrinkage × root's P) / (n + 2 smoothing + shrinkage).
 
-The sum is kept as a bias and a weight for each attribute that is set, so scoring takes no logarithm.
+The sum is kept as a bias and a weight for each attribute that is set: scoring takes no logarithm.
 """
 
 cimport cython

@@ -64,7 +64,9 @@ cpdef double boost_factor(double error, bint wrong) noexcept nogil:
     return 0.5 / (error if wrong else 1 - error)
 
 
-def boosted(Table table not None, const double[::1] weights, const double[::1] scores, double error):
+def boosted(
+    Table table not None, const double[::1] weights, const double[::1] scores, double error
+):
     result = zeros(table.size)
     cdef double[::1] out = result
     cdef Py_ssize_t i

@@ -43,6 +43,8 @@ HOP = "Received: from pc (dsl.example.net [203.0.113.9]) by mx.example.com; 4 Ma
          page("free")),
         (r"full R /1\.0\n.*ZnJl/s", note("ZnJlZQ==", Content_Transfer_Encoding="base64"), note()),
         ("uri R m{^http://www.example.net/a$}", note("see www.example.net/a."), link("http://b")),
+        ("uri R m{^https://b$}", link("http://a:80/?u=https%3A%2f%2Fb"), link("http://a/b%")),
+        ("body R /^Dear friend$/", page("<p>Hi</p>Dear<br>friend"), note("Hi\nDear friend")),
         (r"uri R /^mailto:a\@example.net$/", note("write to a@example.net."), note("a @ b")),
         ("mimeheader R Content-Type =~ /^image/", attached("a", content_type="image/png"), note()),
         (r"header R Spamctl-Filename =~ /\.exe$/", attached("a.exe"), attached("a.exe.txt")),
