@@ -156,7 +156,7 @@ class Filter:
                 head = builder.journal.head()
                 # Outdated models serve at once, where new ones would keep mail waiting.
                 if head.tally.total > SMALL and (follower := builder.load()):
-                    if not follower.is_behind(builder.journal, head):
+                    if not follower.mark.is_astray(builder.journal, head):
                         follower.advance(builder.journal, head)
                 else:
                     follower = builder.current()
@@ -200,7 +200,7 @@ class Filter:
     def _catch_up(self, builder: Builder, report: Report | None) -> None:
         self._write_pending(builder)
         head = self._journal.head()
-        if self._follower and not self._follower.is_behind(self._journal, head):
+        if self._follower and not self._follower.mark.is_astray(self._journal, head):
             self._follower.advance(self._journal, head)
         else:
             self._follower = builder.current(report)

@@ -71,9 +71,8 @@ class Builder:
         self.copy = copy
         self.recipe = recipe_of(learning)
         self.saved: Mark | None = None  # that of the snapshot last loaded or saved
-        self.restarts: float = RESTARTS
         self._fork = fork
-        self._complaint = ""
+        self._rejected: tuple[int, int] | None = None  # a damaged snapshot is read only once
         self._folder = journal.folder
         self._path = journal.folder.snapshot(learning.method)
 
@@ -91,10 +90,16 @@ class Builder:
 
     def load(self, head: Head | None = None) -> Follower | None:
         """The snapshot's models, if they are sound, of this recipe, and lead to any `head`."""
+        version = None
         try:
+            status = self._path.stat()
+            if (version := (status.st_ino, status.st_mtime_ns)) == self._rejected:
+                return None
             with closing(snapshot.Snapshot(self._path)) as file:
                 mark = file.label.mark
                 if file.label.recipe != self.recipe or (head and mark.token != head.token):
+                    return None
+                if head and mark.is_astray(self.journal, self.journal.head()):
                     return None
                 state = file.state(self.copy)
             follower = Follower(self.new_engine(), mark)
@@ -102,11 +107,8 @@ class Builder:
         except FileNotFoundError:
             return None
         except (OSError, ValueError) as error:
-            if self._complaint != str(error):
-                log.warning("ignoring the snapshot %s: %s", self._path, error)
-            self._complaint = str(error)
-            return None
-        if head and follower.is_behind(self.journal, self.journal.head()):
+            log.warning("ignoring the snapshot %s: %s", self._path, error)
+            self._rejected = version
             return None
         self.saved = mark
         return follower
@@ -127,21 +129,21 @@ class Builder:
             self.save(follower)
         return follower
 
-    def rebuild(self, report: Report | None = None) -> Follower:
+    def rebuild(self, report: Report | None = None, restarts: float = RESTARTS) -> Follower:
         """Models from the journal alone."""
         attempt = 0
         while True:
             attempt += 1
             head = self.journal.head()
-            watched = WatchedLog(self, head.token if attempt <= self.restarts else None, report)
+            watched = WatchedLog(self, head.token if attempt <= restarts else None, report)
             with suppress(SupersededError):
                 follower = Follower.rebuild(self.new_engine(), watched, head)
                 follower.advance(watched, head)
                 return follower
 
-    def save(self, follower: Follower) -> None:
-        """Call it from the thread that teaches. It yields to anyone who is making a snapshot."""
-        with self._folder.locked(self.learning.method, wait=False) as alone:
+    def save(self, follower: Follower, wait: bool = False) -> None:
+        """Call it from the teaching thread. Without `wait` it yields to anyone else at the job."""
+        with self._folder.locked(self.learning.method, wait) as alone:
             if alone:
                 self._write(follower)
 

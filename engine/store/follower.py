@@ -36,6 +36,15 @@ class Mark(Struct, frozen=True):
     position: int
     time: float = 0.0  # of the lesson there, which tells a journal from an older copy of itself
 
+    def is_astray(self, log: "Log", head: Head) -> bool:
+        """Whether newer lessons alone do not lead from here to `head`: it takes a rebuild."""
+        if self.token != head.token or self.position > head.position:
+            return True
+        if self.position == head.rebuild:
+            return False
+        last = log.entries(self.position - 1, self.position)
+        return not last or last[0].time != self.time
+
 
 class Log(Protocol):
     """What a follower reads of a journal."""
@@ -60,16 +69,6 @@ class Follower:
         if kept := interleave(log.entries(0, head.rebuild)):
             engine.learn_batch((message, entry.spam) for entry, message in log.messages(kept))
         return cls(engine, Mark(head.token, head.rebuild))
-
-    def is_behind(self, log: Log, head: Head) -> bool:
-        """Whether learning newer lessons is not enough to reach `head`: it takes a rebuild."""
-        mark = self.mark
-        if mark.token != head.token or mark.position > head.position:
-            return True
-        if mark.position == head.rebuild:
-            return False
-        last = log.entries(mark.position - 1, mark.position)
-        return not last or last[0].time != mark.time
 
     def steps(self, log: Log, head: Head) -> Iterator[None]:
         """Learn the lessons up to `head` on-line, pausing after each."""

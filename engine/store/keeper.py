@@ -80,7 +80,8 @@ class Keeper:
             pause = POLL
             try:
                 self._step()
-                self._note(None)
+                if monotonic() >= self._rebuild_after:
+                    self._note(None)
             except StoppedError:
                 break
             except Exception as error:
@@ -120,7 +121,7 @@ class Keeper:
         builder, journal = self._builder, self._builder.journal
         head = journal.head()
         self._end = head.position
-        if self._recipe == builder.recipe and not self.follower.is_behind(journal, head):
+        if self._recipe == builder.recipe and not self.follower.mark.is_astray(journal, head):
             self._stop_rebuilder()
             self._learn(head)
             self._save()
@@ -143,8 +144,6 @@ class Keeper:
 
     def _replace(self, head: Head) -> None:
         """Take the next step towards new models."""
-        if self._rebuilder and self._rebuilder.is_running:
-            return
         try:
             follower = self._rebuilt(head)
         except (JournalError, StoppedError):
@@ -158,17 +157,23 @@ class Keeper:
                 self._breathe()
             follower.engine.scoring = self._wanted.scoring
             self.follower, self._recipe = follower, self._builder.recipe
-            log.info("rebuilt the models from %d lessons", head.tally.total)
+            log.info(
+                "rebuilt the models from %d lessons", follower.engine.ham + follower.engine.spam
+            )
 
     def _rebuilt(self, head: Head) -> Follower | None:
         builder = self._builder
+        running = self._rebuilder and self._rebuilder.is_running
+        if follower := builder.load(head):  # from that process, or from a command that was quicker
+            self._stop_rebuilder()
+            return follower
+        if running:
+            return None
         tried = self._rebuilder is not None and self._rebuilding == head.token
         self._stop_rebuilder()
         if (recipe := recipe_of(builder.learning)) != builder.recipe:  # a rule file was edited
             builder.recipe, self._declared = recipe, False
             return None
-        if follower := builder.load(head):
-            return follower
         if head.tally.total > SMALL and not tried:
             with suppress(OSError):
                 self._rebuilder, self._rebuilding = Rebuilder(builder), head.token

@@ -61,8 +61,9 @@ def main() -> int:
     journal = Journal(Folder(os.fsdecode(job.state)), job.store)
     try:
         builder = Builder(journal, job.learning, Scoring(), copy=False)
-        builder.restarts = math.inf  # superseded models would not be saved
-        builder.current()
+        # It takes no lock until the end: on a busy machine, a command would wait on it for ever.
+        # Superseded models would not be saved, so it starts over as often as it must.
+        builder.save(builder.rebuild(restarts=math.inf), wait=True)
     except SpamctlError as error:  # the daemon meets the same trouble, and reports it
         return error.status
     except KeyboardInterrupt:

@@ -119,8 +119,12 @@ class Snapshot:
 
     def _mapped(self) -> State:
         memory = mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_COPY)
-        with suppress(OSError):  # one call instead of a page fault for each few pages
-            memory.madvise(POPULATE_READ)
+        try:
+            memory.madvise(POPULATE_READ)  # one call instead of a page fault for each few pages
+        except OSError as error:
+            # Reading would end in SIGBUS: a bad sector, or a hole on a tmpfs that is full.
+            if error.errno != errno.EINVAL:
+                return self._copied()
         return {name: memoryview(memory)[start:end] for name, start, end in self.label.places()}
 
     def _copied(self) -> State:
