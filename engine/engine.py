@@ -9,7 +9,7 @@ from ._lock import SharedLock
 from .message import Message
 from .models import registry
 from .models.arrays import nest, nested, take
-from .models.base import Model, Reasons, Resources, State
+from .models.base import EVEN_COST, Model, Reasons, Resources, State
 from .settings import Learning, Scoring
 from .verdict import SPAM_SCORE, Kind, Verdict
 
@@ -45,13 +45,20 @@ class Engine:
         """Whether it has learned enough of both classes to flag mail."""
         return min(self.ham, self.spam) >= self.scoring.min_lessons
 
-    def classify(self, message: Message) -> Verdict:
+    def classify(self, message: Message, with_rules: bool = False) -> Verdict:
+        """`with_rules` names the rules hit even where the score did not need them."""
         if GTUBE in message.text:
             return GTUBE_VERDICT
         with self._lock:
             opinion = self.model.judge(message)
             ready = self.ready
-        score = SPAM_SCORE + opinion.log_odds - math.log(self.scoring.cost_ratio)
+        rules = opinion.rules or (self.model.rules_hit(message) if with_rules else ())
+        log_odds, shares = opinion.log_odds, opinion.shares
+        if ready and log_odds > 0 and opinion.caution:
+            # Even odds stay even, so tempering keeps the order of scores as far as it can.
+            cut = opinion.caution * min(1, log_odds / (opinion.caution + EVEN_COST))
+            log_odds, shares = log_odds - cut, (*shares, ("caution", -cut))
+        score = SPAM_SCORE + log_odds - math.log(self.scoring.cost_ratio)
         kind: Kind
         if not ready:
             kind = "untrained"
@@ -59,8 +66,8 @@ class Engine:
             kind = "spam"
         else:
             kind = "unsure" if score >= self.scoring.unsure else "ham"
-        probability = 0.5 + 0.5 * math.tanh(opinion.log_odds / 2)
-        return Verdict(kind, score, probability, opinion.shares, opinion.rules)
+        probability = 0.5 + 0.5 * math.tanh(log_odds / 2)
+        return Verdict(kind, score, probability, shares, rules)
 
     def explain(self, message: Message) -> Reasons:
         with self._lock:

@@ -12,10 +12,19 @@ cdef enum:
     MOST = 16  # inputs, with the constant
 
 cdef double PI_BY_8 = 0.39269908169872414
+cdef double BIAS_VARIANCE = 2.25
+# Whatever the lessons say, a weight stays within these multiples of its prior, and the bias small.
+cdef double LEAST_WEIGHT = 0.4, MOST_WEIGHT = 5, MOST_BIAS = 2
+# The share of wrong labels is estimated, starting as if from one in this many lessons.
+cdef double LESSONS_TO_A_WRONG_LABEL = 1000
+# Lessons as surprising as this, over about the last 20, were chosen for being mistakes. They say
+# nothing of how far to trust the evidence on ordinary mail.
+cdef double SELECTED = 0.2, SURPRISE_PACE = 0.05
 
 
 cdef struct Belief:
     double begun
+    double lessons, doubted  # how many it has taken, and how many of those seemed mislabelled
     double surprise  # a running mean of how wrong it was about each lesson
     double weights[MOST]
     double covariance[MOST][MOST]
@@ -32,9 +41,8 @@ cdef class Combiner:
     cdef Belief *belief
     cdef double[MOST] priors
     cdef int count
-    cdef public double floor, ceiling, bias, noise, gate, drift, pace
 
-    def __init__(self, memory, priors, double sd=1, double sdb=0.5):
+    def __init__(self, memory, priors):
         cdef uint8_t[::1] view = memory
         cdef int i
         if view.shape[0] != BYTES or len(priors) >= MOST:
@@ -46,8 +54,7 @@ cdef class Combiner:
             self.belief.begun = 1
             for i in range(self.count + 1):
                 self.belief.weights[i] = self.priors[i]
-                self.belief.covariance[i][i] = sd * sd if i < self.count else sdb * sdb
-        self.floor, self.ceiling, self.bias, self.noise, self.gate, self.drift, self.pace = 0.2, 5, 2, 0.001, 0.2, 0, 0.05
+                self.belief.covariance[i][i] = 1 if i < self.count else BIAS_VARIANCE
 
     cdef double predict(self, list inputs, double trust, double *x, double *gain, double *variance):
         """The mean of the ln odds. Fills in the inputs, covariance × inputs, and the variance."""
@@ -91,20 +98,22 @@ cdef class Combiner:
         cdef double error = spam - chance
         cdef Belief *belief = self.belief
         cdef int i, j
-        belief.surprise += self.pace * (abs(error) - belief.surprise)
-        if belief.surprise > self.gate:
+        belief.surprise += SURPRISE_PACE * (abs(error) - belief.surprise)
+        if belief.surprise > SELECTED:
             return
+        cdef double noise = (belief.doubted + 1) / (belief.lessons + LESSONS_TO_A_WRONG_LABEL)
         # The chance that the label is right: a few are not, and would otherwise weigh the most.
-        cdef double sound = (1 - abs(error)) / (1 - abs(error) + self.noise)
+        cdef double sound = (1 - abs(error)) / (1 - abs(error) + noise * abs(error))
+        belief.doubted += 1 - sound
+        belief.lessons += 1
         cdef double curvature = sound * chance * (1 - chance) * moderation
         cdef double damping = 1 / (1 + curvature * variance)
         for i in range(self.count + 1):
             belief.weights[i] += gain[i] * sound * error * damping
             for j in range(self.count + 1):
                 belief.covariance[i][j] -= gain[i] * gain[j] * curvature * damping
-            belief.covariance[i][i] += self.drift
         for i in range(self.count):
             belief.weights[i] = min(
-                max(belief.weights[i], self.floor * self.priors[i]), self.ceiling * self.priors[i]
+                max(belief.weights[i], LEAST_WEIGHT * self.priors[i]), MOST_WEIGHT * self.priors[i]
             )
-        belief.weights[self.count] = min(max(belief.weights[self.count], -self.bias), self.bias)
+        belief.weights[self.count] = min(max(belief.weights[self.count], -MOST_BIAS), MOST_BIAS)

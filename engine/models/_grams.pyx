@@ -27,6 +27,10 @@ cdef enum:
     AHEAD = 24
     HALVE_AT = 40000  # lessons of one class; halving the counts then lets old mail fade
 
+cdef double HINGE_ENOUGH = 0.8  # a margin that is not worth a step, though steps aim at 1
+cdef double LARGEST_STEP = 2  # in the margin: no one lesson, which may be wrong, does more
+cdef double LARGEST_REHEARSED_STEP = 1
+cdef double LOGISTIC_RATE = 8, LOGISTIC_ENOUGH = 5
 cdef float DOUBT = 0.025  # lessons of each class that every gram is taken to have been in
 cdef float CLEAR_VOTE = 4.3  # log2 odds, about 20 to 1
 cdef double SURE_VOTE = 5.77  # the mean vote that counts as evidence of 1
@@ -124,7 +128,6 @@ cdef class GramKernel:
     cdef uint64_t slot_count, pool_size
     cdef bint logistic
     cdef int rehearsals
-    cdef public double cap, slack, recap, lrate
 
     def __init__(self, memory, bint logistic, int rehearsals):
         cdef uint8_t[::1] view = memory
@@ -138,7 +141,6 @@ cdef class GramKernel:
         self.head = <Head *>&view[0]
         self.slots = <Slot *>(self.head + 1)
         self.pools = <Example *>(self.slots + self.slot_count)
-        self.cap, self.slack, self.recap, self.lrate = 100, 0.1, 100, 8
 
     cdef inline Slot *slot(self, uint32_t gram) noexcept nogil:
         return self.slots + (gram * self.slot_count >> 32)
@@ -182,8 +184,8 @@ cdef class GramKernel:
 
     cdef inline double shortfall(self, double margin, double cap) noexcept nogil:
         if self.logistic:
-            return self.lrate / (1 + exp(margin)) if margin < 5 else 0
-        return min(1 - margin, cap) if margin < 1 - self.slack else 0
+            return LOGISTIC_RATE / (1 + exp(margin)) if margin < LOGISTIC_ENOUGH else 0
+        return min(1 - margin, cap) if margin < HINGE_ENOUGH else 0
 
     cdef bint correct(self, const Example *example, bint spam, double cap) noexcept nogil:
         """Step towards a margin of 1 in every linear model. Return whether any fell short."""
@@ -208,7 +210,7 @@ cdef class GramKernel:
     def learn(self, Grams grams not None, bint spam):
         with nogil:
             self.count(grams.example, spam)
-            if self.correct(grams.example, spam, self.cap):
+            if self.correct(grams.example, spam, LARGEST_STEP):
                 self.rehearse(spam)
                 self.pool(grams.example, spam)
 
@@ -244,7 +246,7 @@ cdef class GramKernel:
                 self.head.random = self.head.random * 6364136223846793005ULL + 1
                 example = self.pools + label * self.pool_size + (self.head.random >> 33) % held
                 if is_sound(example):
-                    self.correct(example, label, self.recap)
+                    self.correct(example, label, LARGEST_REHEARSED_STEP)
 
     def passage_scores(self, bytes text not None, int view, Py_ssize_t length):
         """For each stretch of `length` bytes, the sum of its grams' weights in the view's model."""

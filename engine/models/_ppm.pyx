@@ -190,7 +190,9 @@ cdef inline double chance(
     return above / (below * max(256 - excluded.count, 1))
 
 
-cdef inline void count_string(Entry *context, Entry *string, uint8_t symbol, int label) noexcept nogil:
+cdef inline void count_string(
+    Entry *context, Entry *string, uint8_t symbol, int label
+) noexcept nogil:
     if not (string.count[0] or string.count[1]):
         string.sibling = context.follower if context.total[0] or context.total[1] else symbol
         context.follower = symbol

@@ -1,6 +1,6 @@
 """The byte-level work of making views. See `views` for what they hold and why."""
 
-from ..message._bytes cimport Buffer, byte, is_digit, is_letter, is_space, starts
+from ..message._bytes cimport Buffer, byte, is_digit, is_letter
 
 from ..message._fields import decode_words
 
@@ -94,7 +94,7 @@ def header_view(list fields not None, str charset, dict shares not None, Py_ssiz
     return out.value()
 
 
-def squeezed(bytes text not None, bint lower):
+def squeezed(bytes text not None):
     """Each run of white space as one space."""
     cdef Buffer out = Buffer()
     cdef const byte *source = text
@@ -104,7 +104,7 @@ def squeezed(bytes text not None, bint lower):
     for i in range(len(text)):
         c = source[i]
         c = 32 if c < 32 else c
-        to[size] = c | (lower and <byte>(c - 65) < 26) << 5
+        to[size] = c
         size += (c != 32) | (last != 32)
         last = c
     return to[:size]

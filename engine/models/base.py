@@ -4,6 +4,7 @@ A model needs no lock of its own. The engine lets any number of threads call the
 (`score`, `judge`, `explain`, `refit`, `state`) at once, and runs `learn` alone.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,6 +16,8 @@ from ..message import Message
 from ..settings import Section
 
 State = Mapping[str, memoryview]
+
+EVEN_COST = math.log(9)  # the ln odds at which mail is flagged under the default cost ratio
 
 
 class Resources(Struct, frozen=True):
@@ -32,6 +35,7 @@ class Opinion(Struct, frozen=True):
     log_odds: float
     shares: tuple[tuple[str, float], ...] = ()
     rules: tuple[str, ...] = ()
+    caution: float = 0.0  # ln odds more than usual that it should take to flag mail
 
 
 class Passage(Struct, frozen=True):
@@ -78,6 +82,10 @@ class Model(ABC):
 
     def judge(self, message: Message) -> Opinion:
         return Opinion(self.score(message))
+
+    def rules_hit(self, message: Message) -> tuple[str, ...]:
+        """Of a method that has rules but does not run them on all mail."""
+        return ()
 
     def explain(self, message: Message) -> Reasons:
         return Reasons()

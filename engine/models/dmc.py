@@ -10,17 +10,18 @@ from .arrays import allocate, take
 from .base import Resources, State
 from .member import Compressor
 from .sample import Sample
-from .stack import Stack
+from .stack import OWN_BYTES, Stack, Tier
 
 CLASSES = ("ham", "spam")
+WORTH = 14  # ln odds for a nat a byte in every view
 
 
 class DmcParameters(Section, frozen=True):
-    # A state is cloned for an edge taken this often, if the other edges to it were taken that often.
+    # A state is cloned for an edge taken `often` times if others led to it `elsewhere` times.
     often: Annotated[float, Meta(ge=0.5, le=1e4)] = 2.0
     elsewhere: Annotated[float, Meta(ge=0.5, le=1e4)] = 2.0
     floor: Annotated[float, Meta(ge=1e-6, le=10)] = 0.02  # added to each count to predict
-    adaptive: bool = False  # learn a message, in scratch space, while scoring it
+    adaptive: bool = True  # learn a message, in scratch space, while scoring it
     views: Literal["separate", "raw"] = "separate"
 
 
@@ -54,9 +55,10 @@ class DmcMember(Compressor):
 
 class Dmc(Stack):
     Parameters = DmcParameters
-    PAPER = {"views": "raw", "adaptive": True}  # noqa: RUF012
+    PAPER = {"views": "raw"}  # noqa: RUF012
 
     def __init__(self, parameters: DmcParameters, resources: Resources) -> None:
         views = ["raw"] if parameters.views == "raw" else ["header", "text"]
-        memory = (resources.memory - (1 << 20)) // len(views)
-        self.arrange(views, [[DmcMember(parameters, view, memory) for view in views]], [10])
+        memory = (resources.memory - OWN_BYTES) // len(views)
+        members = [DmcMember(parameters, view, memory) for view in views]
+        self.arrange(views, [Tier(members, WORTH)])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import mul
 from typing import Annotated
 
 from msgspec import Meta
@@ -12,15 +13,18 @@ from .arrays import allocate, take
 from .base import Resources, State
 from .member import Member
 from .sample import PASSAGE, Sample
-from .stack import Stack, T
+from .stack import OWN_BYTES, Stack, Tier
 
 VIEWS = ("header", "text", "markup")
+LINEAR_PRIORS = {"all": 1.3, "header": 1.0, "text": 1.0, "markup": 0.3}
+BAYES_PRIORS = {"header": 1.0, "text": 1.0, "markup": 0.1}
 # A larger table only spreads the same grams over more cache lines.
 LARGEST_TABLE = 32 << 20
 
 
 class LinearParameters(Section, frozen=True):
-    rehearsals: Annotated[int, Meta(ge=0, le=256)] = T.get("reh", 8)  # earlier lessons gone over at each change
+    # Earlier hard lessons that are gone over whenever a new one changes the weights.
+    rehearsals: Annotated[int, Meta(ge=0, le=256)] = 12
 
 
 class GramMember(Member):
@@ -29,11 +33,9 @@ class GramMember(Member):
     def __init__(self, method: str, rehearsals: int, memory: int, bayes: bool) -> None:
         self._settings = method == "lr", rehearsals
         self._kernel = GramKernel(allocate(min(memory, LARGEST_TABLE)), *self._settings)
-        for k, v in T.get("G", {}).items():
-            setattr(self._kernel, k, v)
-        names = [f"{method}/{view}" for view in ("all", *VIEWS)]
-        names += [f"bayes/{view}" for view in VIEWS if bayes]
-        self.priors = dict(zip(names, T.get("gp", (2, 1, 1, 0.5, 1, 1, 0.3)), strict=False))
+        self.priors = {f"{method}/{view}": prior for view, prior in LINEAR_PRIORS.items()}
+        if bayes:
+            self.priors |= {f"bayes/{view}": prior for view, prior in BAYES_PRIORS.items()}
 
     def rank(self, text: bytes) -> list[float]:
         return self._kernel.passage_scores(text, VIEWS.index("text"), PASSAGE)
@@ -51,11 +53,13 @@ class GramMember(Member):
         for view, found in enumerate(votes):
             earned = shares[0], shares[1 + view], shares[1 + len(VIEWS) + view]
             totals = joint, sum(vote[1] for vote in found), sum(vote[2] for vote in found)
-            worth = [share / total if total else 0 for share, total in zip(earned, totals, strict=True)]
+            worth = [
+                share / total if total else 0 for share, total in zip(earned, totals, strict=True)
+            ]
             each = [0.0] * len(sample.windows[VIEWS[view]])
             for start, vote in enumerate(found):
                 for at in range(start, start + 4):
-                    each[at] += sum(map(float.__mul__, vote, map(float, worth))) / 4
+                    each[at] += sum(map(mul, vote, worth)) / 4
             yield VIEWS[view], each
 
     def _votes(self, text: bytes, view: int) -> list[list[float]]:
@@ -81,8 +85,8 @@ class Svm(Stack):
     WORTH = 8.0
 
     def __init__(self, parameters: LinearParameters, resources: Resources) -> None:
-        member = GramMember(self.METHOD, parameters.rehearsals, resources.memory * 7 // 8, False)
-        self.arrange(VIEWS, [[member]], [self.WORTH], member.rank)
+        member = GramMember(self.METHOD, parameters.rehearsals, resources.memory - OWN_BYTES, False)
+        self.arrange(VIEWS, [Tier([member], self.WORTH)], member.rank)
 
 
 class LogisticRegression(Svm):

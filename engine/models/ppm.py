@@ -10,7 +10,9 @@ from .arrays import allocate, take
 from .base import Resources, State
 from .member import Compressor
 from .sample import Sample
-from .stack import Stack
+from .stack import OWN_BYTES, Stack, Tier
+
+WORTH = 14  # ln odds for a nat a byte in every view
 
 
 class PpmParameters(Section, frozen=True):
@@ -53,5 +55,6 @@ class Ppm(Stack):
 
     def __init__(self, parameters: PpmParameters, resources: Resources) -> None:
         views = ["raw"] if parameters.views == "raw" else ["header", "text"]
-        memory = (resources.memory - (1 << 20)) // len(views)
-        self.arrange(views, [[PpmMember(parameters, view, memory) for view in views]], [10])
+        memory = (resources.memory - OWN_BYTES) // len(views)
+        members = [PpmMember(parameters, view, memory) for view in views]
+        self.arrange(views, [Tier(members, WORTH)])

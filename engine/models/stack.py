@@ -4,8 +4,6 @@ Members stand in tiers, the cheap ones first. A later tier is consulted, and tau
 earlier ones are unsure or wrong: most mail is easy, so this saves most of the time and memory.
 """
 
-import math
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,34 +11,22 @@ from ..message import Message
 from . import _combiner
 from ._combiner import Combiner
 from .arrays import allocate, nest, nested, take
-from .base import Model, Opinion, Passage, Reasons, State
+from .base import Model, Opinion, Reasons, State
+from .caution import Caution
 from .member import Member
+from .mistakes import Mistakes
 from .sample import Ranker, Sample
 
-T = eval(os.environ.get("TUNE", "{}"))
-# Evidence counts for n / (n + FEW), where n - 1 lessons have been of the rarer class.
-FEW = T.get("few", 2)
+OWN_BYTES = 1 << 20  # set aside for the state that is not a member's
 
 
-class Tier:
-    """Some members, and the combiner of their evidence with that of the tiers before."""
-
-    def __init__(self, members: Sequence[Member], earlier: dict[str, float], total: float) -> None:
-        self.members = members
-        self.priors = earlier | {name: p for m in members for name, p in m.priors.items()}
-        self.names = (*self.priors, "bias")
-        scale = total / sum(self.priors.values())
-        self._weights = [prior * scale for prior in self.priors.values()]
-        self.adopt(allocate(_combiner.BYTES))
-
-    def adopt(self, memory: memoryview) -> None:
-        self.combiner = Combiner(memory, self._weights, T.get("sd", 1), T.get("sdb", 0.5))
-        for k, v in T.get("C", {}).items():
-            setattr(self.combiner, k, v)
+class Tier(NamedTuple):
+    members: Sequence[Member]
+    worth: float  # the ln odds, before any lesson, if these and all earlier members are sure
 
 
 class Reading:
-    """How far a message has been taken through the tiers, as they stood after `lessons`."""
+    """How far a message has been taken through the tiers, as they stood after so many lessons."""
 
     def __init__(self, sample: Sample, lessons: int) -> None:
         self.sample = sample
@@ -53,62 +39,48 @@ class Stack(Model):
     def arrange(
         self,
         views: Sequence[str],
-        tiers: Sequence[Sequence[Member]],
-        worth: Sequence[float],
+        tiers: Sequence[Tier],
         rank: Ranker | None = None,
-        sure: float = math.inf,
+        sure: float = 0.0,
     ) -> None:
+        """`sure` is the ln odds, either way, at which the later tiers are skipped."""
         self._views, self._rank, self._sure = views, rank, sure
-        self._tiers: list[Tier] = []
-        for members, total in zip(tiers, worth, strict=True):
-            self._tiers.append(Tier(members, self._tiers[-1].priors if self._tiers else {}, total))
-        self._members = {next(iter(m.priors)): m for members in tiers for m in members}
+        self._tiers = [tier for tier in tiers if tier.members]
+        self._members = {next(iter(m.priors)): m for tier in tiers for m in tier.members}
+        self._names: list[tuple[str, ...]] = []
+        self._priors: list[list[float]] = []
+        priors: dict[str, float] = {}
+        for members, worth in self._tiers:
+            for member in members:
+                priors |= member.priors
+            self._names.append((*priors, "bias"))
+            self._priors.append([prior * worth / sum(priors.values()) for prior in priors.values()])
+        self._combiners = [Combiner(allocate(_combiner.BYTES), each) for each in self._priors]
+        self._caution, self._mistakes = Caution(), Mistakes()
         self._taught = allocate(16).cast("Q")  # lessons of each class
-        self._key = object()
-
-    def _trust(self) -> float:
-        rarer = min(self._taught) + 1
-        return rarer / (rarer + FEW)
-
-    def _read(self, message: Message) -> Reading:
-        lessons = sum(self._taught)
-        reading: Reading | None = message.memo.get(self._key)
-        if reading is None or reading.lessons != lessons:
-            reading = Reading(Sample(message, self._views, self._rank), lessons)
-            self._consult_next(reading)
-            while len(reading.evidence) < len(self._tiers) and abs(sum(reading.shares)) < self._sure:
-                self._consult_next(reading)
-            message.memo[self._key] = reading
-        return reading
-
-    def _consult_next(self, reading: Reading) -> None:
-        tier = self._tiers[len(reading.evidence)]
-        evidence = reading.evidence[-1].copy() if reading.evidence else []
-        for member in tier.members:
-            evidence += member.read(reading.sample)
-        reading.evidence.append(evidence)
-        reading.shares = tier.combiner.shares(evidence, self._trust())
-
-    def _caution(self) -> float:
-        ham, spam = self._taught
-        return -T.get("caut", 0) * max(0.0, math.log((spam + T.get("cb", 20)) / (ham + T.get("cb", 20)) / T.get("cr", 1)))
+        self._key = object()  # of its readings in a message's memo
 
     def score(self, message: Message) -> float:
-        return sum(self._read(message).shares) + self._caution()
+        return self.judge(message).log_odds
 
     def judge(self, message: Message) -> Opinion:
-        reading = self._read(message)
-        names = self._tiers[len(reading.evidence) - 1].names
-        return Opinion(self.score(message), tuple(zip(names, reading.shares, strict=True)))
+        reading, caution = self._read(message), self._caution.value
+        log_odds = sum(reading.shares)
+        shares = tuple(zip(self._names[len(reading.evidence) - 1], reading.shares, strict=True))
+        if mended := self._mistakes.mend(message, log_odds, caution):
+            log_odds, shares = log_odds + mended, (*shares, ("taught", mended))
+        return Opinion(log_odds, shares, caution=caution)
 
     def learn(self, message: Message, spam: bool) -> None:
         reading = self._read(message)
         while len(reading.evidence) < len(self._tiers) and (sum(reading.shares) > 0) != spam:
             self._consult_next(reading)
-        trust = self._trust()
-        for tier, evidence in zip(self._tiers, reading.evidence, strict=False):
-            tier.combiner.learn(evidence, trust, spam)
-            for member in tier.members:
+        log_odds, trust = sum(reading.shares), self._trust()
+        self._mistakes.learn(message, spam, log_odds, self._caution.value)
+        self._caution.learn(message, spam, log_odds)
+        for level, evidence in enumerate(reading.evidence):
+            self._combiners[level].learn(evidence, trust, spam)
+            for member in self._tiers[level].members:
                 member.learn(reading.sample, spam)
         self._taught[spam] += 1
 
@@ -119,24 +91,55 @@ class Stack(Model):
         for tier in self._tiers[: len(reading.evidence)]:
             for member in tier.members:
                 for name, each in member.spread(sample, [next(shares) for _ in member.priors]):
-                    for i, weight in enumerate(each):
-                        weights[name][i] += weight
-        return Reasons(
-            passages=tuple(p for name in weights for p in sample.passages(name, weights[name]))
-        )
+                    for at, weight in enumerate(each):
+                        weights[name][at] += weight
+        passages = (found for name in weights for found in sample.passages(name, weights[name]))
+        return Reasons(passages=tuple(passages))
 
     def state(self) -> State:
-        own = {f"tier{i}": tier.combiner.memory for i, tier in enumerate(self._tiers)}
-        members = nest({name: member.state() for name, member in self._members.items()})
-        return {"taught": self._taught.cast("B"), **own, **members}
+        return {
+            "taught": self._taught.cast("B"),
+            **self._caution.state(),
+            **self._mistakes.state(),
+            **{f"tier{level}": each.memory for level, each in enumerate(self._combiners)},
+            **nest({name: member.state() for name, member in self._members.items()}),
+        }
 
     def restore(self, state: State) -> None:
-        self._taught = take(state, "taught", self._taught.nbytes).cast("Q")
         self._key = object()
-        for i, tier in enumerate(self._tiers):
-            tier.adopt(take(state, f"tier{i}", _combiner.BYTES))
+        self._taught = take(state, "taught", self._taught.nbytes).cast("Q")
+        self._caution.restore(state)
+        self._mistakes.restore(state)
+        self._combiners = [
+            Combiner(take(state, f"tier{level}"), each) for level, each in enumerate(self._priors)
+        ]
         for name, member in self._members.items():
             member.restore(nested(state, name))
 
     def size(self) -> int:
         return sum(member.size() for member in self._members.values())
+
+    def _trust(self) -> float:
+        """Evidence counts for less while either class has had only a lesson or two."""
+        return 1 - 1 / (min(self._taught) + 2)
+
+    def _read(self, message: Message) -> Reading:
+        """Kept on the message, since a lesson often follows straight on a score."""
+        lessons = sum(self._taught)
+        reading: Reading | None = message.memo.get(self._key)
+        if reading is None or reading.lessons != lessons:
+            reading = Reading(Sample(message, self._views, self._rank), lessons)
+            self._consult_next(reading)
+            sure = self._sure + self._caution.margin
+            while len(reading.evidence) < len(self._tiers) and abs(sum(reading.shares)) < sure:
+                self._consult_next(reading)
+            message.memo[self._key] = reading
+        return reading
+
+    def _consult_next(self, reading: Reading) -> None:
+        level = len(reading.evidence)
+        evidence = reading.evidence[-1].copy() if level else []
+        for member in self._tiers[level].members:
+            evidence += member.read(reading.sample)
+        reading.evidence.append(evidence)
+        reading.shares = self._combiners[level].shares(evidence, self._trust())

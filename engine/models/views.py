@@ -50,7 +50,7 @@ def in_reading_order(message: Message) -> list[Part]:
 def text(message: Message) -> bytes:
     """The Subject and all that a reader can see. Models pick their window from it."""
     pieces = [message.header(b"subject"), *[part.text for part in in_reading_order(message)]]
-    return squeezed(b" ".join(pieces), False)
+    return squeezed(b" ".join(pieces))
 
 
 def markup(message: Message) -> bytes:

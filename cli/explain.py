@@ -1,0 +1,140 @@
+"""`spamctl explain`: why a message got its score."""
+
+import math
+import sys
+from itertools import groupby
+from pathlib import Path
+
+import click
+import msgspec
+from msgspec import Struct
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..engine.corpora import open_mail
+from ..engine.engine import Engine
+from ..engine.message import read
+from ..engine.models.base import Passage
+from ..engine.verdict import SPAM_SCORE, Kind
+from .config import Locations
+from .state import engine_for, method_option
+from .terminal import LAYOUT, printable
+
+# From the faintest shade to the strongest, as (towards ham, towards spam).
+SHADES = (("green", "red"), ("bold green", "bold red"), ("black on green", "bold white on red"))
+HEAVIEST = 6  # passages listed each way
+PHRASE = 4  # words to a listed passage
+
+
+class Rule(Struct):
+    name: str
+    description: str
+
+
+class Step(Struct):
+    attribute: str
+    present: bool
+
+
+class Explanation(Struct):
+    source: str
+    verdict: Kind
+    score: float
+    probability: float
+    base: float  # the score at even odds; the shares add up from it
+    shares: dict[str, float]
+    rules: list[Rule]
+    path: list[Step]
+    passages: tuple[Passage, ...]
+
+
+def explained(engine: Engine, source: str, raw: bytes) -> Explanation:
+    message = read(raw)
+    verdict, reasons = engine.classify(message), engine.explain(message)
+    base = SPAM_SCORE - math.log(engine.scoring.cost_ratio)
+    described = dict.fromkeys(verdict.rules, "") | dict(reasons.rules)
+    return Explanation(
+        source.encode(errors="replace").decode(),
+        verdict.kind,
+        verdict.score,
+        verdict.probability,
+        base,
+        dict(verdict.shares) or {"model": verdict.score - base},
+        [Rule(*rule) for rule in described.items()],
+        [Step(*step) for step in reasons.path],
+        reasons.passages,
+    )
+
+
+def shaded(text: str, weight: float, unit: float) -> Text:
+    """Each shade is twice as heavy as the last, starting from `unit`."""
+    level = sum(abs(weight) >= unit * 2**step for step in range(len(SHADES)))
+    return Text(printable(text, keep=LAYOUT), SHADES[level - 1][weight > 0] if level else "")
+
+
+def heaviest(passages: tuple[Passage, ...]) -> list[Passage]:
+    """The phrases that weighed most each way, for where there is no colour."""
+    phrases = []
+    for view, found in groupby(passages, lambda passage: passage.view):
+        words, step = list(found), 1 if view == "attribute" else PHRASE
+        for at in range(0, len(words), step):
+            text = "".join(word.text for word in words[at : at + step])
+            weight = sum(word.weight for word in words[at : at + step])
+            phrases.append(Passage(view, " ".join(text.split()), weight))
+    phrases.sort(key=lambda phrase: -phrase.weight)
+    for_spam = [phrase for phrase in phrases if phrase.weight >= 0.005]
+    for_ham = [phrase for phrase in phrases if phrase.weight <= -0.005]
+    return for_spam[:HEAVIEST] + for_ham[-HEAVIEST:]
+
+
+def section(console: Console, title: str, rows: list[tuple[str | Text, ...]]) -> None:
+    if rows:
+        table = Table.grid(padding=(0, 2))
+        for row in rows:
+            table.add_row("", *(Text(printable(c)) if isinstance(c, str) else c for c in row))
+        console.print(Text(f"\n{title}", "bold"), table)
+
+
+def show(console: Console, why: Explanation) -> None:
+    headline = f"{why.verdict}, score {why.score:.2f}, probability of spam {why.probability:.2%}"
+    console.print(Text(f"{printable(why.source)}: {headline}", "bold"), soft_wrap=True)
+    shares = [(shaded(f"{share:+6.2f}", share, 0.5), name) for name, share in why.shares.items()]
+    section(console, "Shares of the score", [(f"{why.base:6.2f}", "at even odds"), *shares])
+    section(console, "Rules hit", [(rule.name, rule.description) for rule in why.rules])
+    steps = [("has" if step.present else "lacks", step.attribute) for step in why.path]
+    section(console, "Path through the tree", [*steps])
+    rows = [
+        (shaded(f"{p.weight:+6.2f}", p.weight, 0.1), p.view, p.text) for p in heaviest(why.passages)
+    ]
+    section(console, "Heaviest passages", [*rows])
+    if not console.color_system or not why.passages:
+        return
+    unit = max(sum(abs(p.weight) for p in why.passages) / len(why.passages), 1e-3)
+    for view, words in groupby(why.passages, lambda passage: passage.view):
+        if view != "attribute":
+            console.print(Text(f"\nThe {view} view: red is for spam, green for ham", "bold"))
+            console.print(Text.assemble(*(shaded(word.text, word.weight, unit) for word in words)))
+
+
+@click.command("explain")
+@click.argument("path", required=False, type=click.Path(path_type=Path, readable=False))
+@method_option
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object for each message.")
+@click.pass_obj
+def command(locations: Locations, path: Path | None, method: str | None, as_json: bool) -> None:
+    """Show why mail got its score: each model's share, the rules hit, the passages that weighed.
+
+    \b
+      spamctl explain message.eml
+      spamctl explain --json < message.eml
+    """
+    engine, console = None, Console(highlight=False)
+    for count, mail in enumerate(open_mail(None if str(path) == "-" else path)):
+        engine = engine or engine_for(locations.load(), method)
+        why = explained(engine, mail.source, mail.raw)
+        if as_json:
+            sys.stdout.buffer.write(msgspec.json.encode(why) + b"\n")
+        else:
+            console.print(end="\n" * bool(count))
+            show(console, why)
