@@ -23,7 +23,7 @@ Report = Callable[[int, int], None]  # lessons learned, of how many
 STALE = 100  # lessons that are quicker to replay at each start than to save
 RESTARTS = 3  # of a rebuild that newer ones keep superseding; then it is seen through
 CHECK_EVERY = 250  # lessons
-READ_AHEAD = 2_500  # lessons that are worth a second process
+READ_AHEAD = 500  # lessons that are worth a second process
 
 
 def recipe_of(learning: Learning) -> str:

@@ -83,9 +83,17 @@ class Database(ABC):
                     self.run(statement)
 
     def _version(self) -> int:
-        for (version,) in self.run("SELECT version FROM head"):
-            return int(version)
-        raise JournalError(f"the journal {self.name} is damaged: it has no head")
+        return self.known_version(self.run("SELECT version FROM head"))
+
+    def known_version(self, heads: list[Row]) -> int:
+        """From the head's first column. A server that is not yet upgraded scores, and spools."""
+        if len(heads) != 1 or not isinstance(version := heads[0][0], int) or version < 1:
+            raise JournalError(f"the journal {self.name} is damaged: bad head")
+        if version > schema.VERSION:
+            raise JournalError(
+                f"the journal {self.name} has format {version}, from a later release: upgrade"
+            )
+        return version
 
 
 def connect(folder: Folder, settings: Store) -> Database:

@@ -82,9 +82,10 @@ class Journal:
 
 
 def read_head(database: Database) -> Head:
-    rows = database.run("SELECT position, rebuild, token, recipe, tally FROM head")
+    rows = database.run("SELECT version, position, rebuild, token, recipe, tally FROM head")
+    database.known_version(rows)  # another server may have migrated it meanwhile
     try:
-        ((position, rebuild, token, recipe, tally),) = rows
+        ((_, position, rebuild, token, recipe, tally),) = rows
         return Head(int(position), int(rebuild), token, recipe, TALLY.decode(tally))
     except (ValueError, TypeError):
         raise JournalError(f"the journal {database.name} is damaged: bad head") from None

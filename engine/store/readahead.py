@@ -1,7 +1,7 @@
 """Read a rebuild's messages in a second process, while this one learns them.
 
-Lessons must be learned in order, by one process. But most models want only a message's views
-and a field or two. Working those out is nearly half of the work, so a worker does it.
+Lessons must be learned in order, by one process. But most models want only a message's views and
+its Date. Working those out is nearly half of the work, so a worker does it.
 """
 
 from collections import deque
@@ -14,54 +14,41 @@ from ..models.views import VIEWS, view
 from . import workers
 from .schedule import Entry
 
-Views = list[dict[str, bytes]]
-
-FIELD = ":"  # before the name of a header field, among the names of views
+Digest = tuple[dict[str, bytes], bytes]  # the views, as `Message.memo` keeps them, and the Date
 
 
 class Prepared:
-    """Stands in for a message: it has the views, and reads the rest only if a model asks."""
+    """Stands in for a message, and reads it only if a model asks for more than the digest."""
 
-    def __init__(self, stored: bytes, views: dict[Any, Any]) -> None:
+    def __init__(self, stored: bytes, digest: Digest) -> None:
         self.stored = stored
-        self.memo = views
+        self.memo, self._date = digest
 
     @cached_property
     def _message(self) -> Message:
         return read(self.stored)
 
     def header(self, lower_name: bytes) -> bytes:
-        key = FIELD + lower_name.decode()
-        if key not in self.memo:
-            self.memo[key] = self._message.header(lower_name)
-        return cast(bytes, self.memo[key])
+        return self._date if lower_name == b"date" else self._message.header(lower_name)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._message, name)
 
 
-def derive(message: Message, name: str) -> bytes:
-    return view(message, name) if name in VIEWS else message.header(name[len(FIELD) :].encode())
-
-
-def views_of(chunk: workers.Chunk) -> Views:
-    messages = ((names.decode().split(), read(stored)) for names, stored in chunk)
-    return [{name: derive(message, name) for name in names} for names, message in messages]
+def digests(chunk: workers.Chunk) -> list[Digest]:
+    messages = (read(stored) for _, stored in chunk)
+    return [({name: view(one, name) for name in VIEWS}, one.header(b"date")) for one in messages]
 
 
 def read_ahead(texts: Iterable[tuple[Entry, bytes]]) -> Iterator[tuple[Entry, Message]]:
-    """The views to send are those that the model has asked of earlier messages."""
     sent: deque[tuple[Entry, bytes]] = deque()
-    wanted = b""
 
     def orders() -> Iterator[tuple[bytes, bytes]]:
-        for lesson in texts:
-            sent.append(lesson)
-            yield wanted, lesson[1]
+        for entry, stored in texts:
+            sent.append((entry, stored))
+            yield b"", stored
 
-    for some in workers.in_workers(views_of, Views, workers.chunks(orders()), 1):
-        for views in some:
+    for some in workers.in_workers(digests, list[Digest], workers.chunks(orders()), 1):
+        for digest in some:
             entry, stored = sent.popleft()
-            yield entry, cast(Message, Prepared(stored, views))
-        asked = (key for key in views if key in VIEWS or str(key).startswith(FIELD))
-        wanted = " ".join(asked).encode()
+            yield entry, cast(Message, Prepared(stored, digest))

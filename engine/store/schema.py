@@ -2,8 +2,6 @@
 
 import os
 
-from ..errors import DataError
-
 VERSION = 1
 # The statements that take a journal from a version to the next. A backup is made first.
 MIGRATIONS: dict[int, tuple[str, ...]] = {}
@@ -56,9 +54,5 @@ def first_head() -> str:
 
 def migration(version: int) -> list[str]:
     """The statements that bring a journal of this version up to date."""
-    if version > VERSION:
-        raise DataError(
-            f"the journal has format {version}, and this release knows only {VERSION}: upgrade it"
-        )
     steps = [statement for old in range(version, VERSION) for statement in MIGRATIONS[old]]
     return [*steps, f"UPDATE head SET version = {VERSION}"]

@@ -58,11 +58,11 @@ def test_moving_mail_is_all_that_a_user_does(shared_site, public_spamctl, progra
             wait_for(lambda: in_use(30, 31), lambda: dovecot.log)
             assert USER in site.cli("lessons", "--last=1").stdout
             arrives(campaign(1002), "Junk")
-            arrives(campaign(1003), "Junk")
+            arrives(mail.spam(1003), "Junk")
 
             imap.create("Trash")
             imap.move("Junk", "Trash", b"reference 1002")
-            imap.move("Junk", "Bin", b"reference 1003")
+            imap.move("Junk", "Bin", b"offers.example.net")
             imap.move("Junk", "INBOX", b"reference 1001")
             wait_for(lambda: in_use(31, 30), lambda: dovecot.log)
             arrives(campaign(1004), "INBOX")

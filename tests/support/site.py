@@ -1,6 +1,7 @@
 """A state folder with small, quick models, and the ways in which tests reach it."""
 
 import json
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -83,8 +84,10 @@ class Site:
 
     def holds(self, text):
         """The files of the state folder that have these bytes in them."""
-        files = (path for path in self.state.rglob("*") if path.is_file())
-        return [path.name for path in files if text in path.read_bytes()]
+        # In another process: closing a file here would drop this one's SQLite locks on it.
+        found = subprocess.run(["grep", "-rlF", text, self.state], capture_output=True, text=True)
+        assert not found.stderr
+        return [Path(name).name for name in found.stdout.splitlines()]
 
 
 def scores(spam_filter):

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
-from spamctl.engine.errors import DataError
 from spamctl.engine.settings import Learning
 from spamctl.engine.store import review, schema, spool
+from spamctl.engine.store.database import JournalError
 from spamctl.engine.store.erasure import erase
 from spamctl.engine.store.folder import Folder
 from spamctl.engine.store.lesson import Teacher
@@ -193,7 +193,7 @@ def test_a_migration_backs_up_first_and_an_older_release_keeps_off(any_site, mon
                     len(database.run("SELECT 1 FROM backup_v1_lessons WHERE teacher <> 'migrated'"))
                     == 4
                 )
-    with pytest.raises(DataError, match="format 2"):
+    with pytest.raises(JournalError, match="format 2"):
         any_site.head()
     if not any_site.store.postgres:
         (any_site.state / "journal-v1.backup").rename(any_site.state / "journal.db")

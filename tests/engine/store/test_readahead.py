@@ -18,12 +18,11 @@ def test_a_rebuild_that_reads_ahead_gives_the_same_models(site, monkeypatch, met
         assert scores(spam_filter) == expected
 
 
-def test_a_model_that_wants_only_views_soon_reads_no_message_itself(site, monkeypatch):
+def test_a_model_that_wants_only_views_reads_no_message_itself(site, monkeypatch):
     monkeypatch.setattr(builder, "READ_AHEAD", 1)
-    monkeypatch.setattr(workers, "CHUNK_MESSAGES", 2)
     site.train(mail.stream(200))
     read_here, read = [], readahead.read
     monkeypatch.setattr(readahead, "read", lambda raw: read_here.append(raw) or read(raw))
     with site.filter(fork=True) as spam_filter:
         assert spam_filter.engine.ham == 100
-    assert 0 < len(read_here) <= 2 * (workers.DEPTH + 1)
+    assert read_here == []
