@@ -132,7 +132,13 @@ def draw_sweep(axes: Axes, results: Sequence[Result], name: str, shown: Sequence
             elif heights:
                 axes.axhline(heights[0], **style)
     axes.set(xlabel=name, ylabel=shown[0] if len(shown) == 1 else "messages", ylim=(0, None))
-    axes.yaxis.set_major_locator(MaxNLocator(6, integer=shown[0] != "(1-AUC)%"))
+    counts = shown[0] != "(1-AUC)%"
+    axes.yaxis.set_major_locator(MaxNLocator(6, integer=counts))
+    usual = np.median(np.concatenate([np.asarray(line.get_ydata()) for line in axes.lines]))
+    if counts and axes.get_ylim()[1] > 10 * max(usual, 1):  # one far point would flatten the rest
+        axes.set_yscale("symlog", linthresh=1, linscale=0.3)
+        axes.set_ylim(0, 1.5 * axes.get_ylim()[1])
+        axes.yaxis.set_major_formatter(PLAIN)
     axes.legend()
 
 

@@ -21,6 +21,7 @@ import numpy as np
 from spamctl.cli.study import figures
 from spamctl.cli.study.tables import area, row_name
 from spamctl.engine.evaluation.results import Scores, Study
+from spamctl.engine.evaluation.variants import VARIANTS
 from tests.support.mail import COMMAND
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -28,6 +29,7 @@ PAGE, PICTURES, KEPT = ROOT / "docs/study.md", ROOT / "docs/study", ROOT / "buil
 
 PUBLISHED = ("dmc", "ppm", "bogofilter", "lr", "svm")
 TREC = "trec07p --limit 10000"
+FEW = "trec07p --limit 1099 --preset paper --protocol kfold"  # the size of PU1
 SIZES = {"small": "trec07p --limit 3300", "large": "trec07p --limit 18110"}
 HOLDOUT = "--preset paper --protocol holdout"
 CHI = "--sweep chi=0,0.5,4,16,64,256,1000,9000"
@@ -101,13 +103,12 @@ def sweep(curves, name, shown):
 
 
 def table2(run):
-    small = "trec07p --limit 1099 --variant obfuscated"
     columns = {
         "Ling-Spam, as published": run("lingspam --protocol kfold --preset paper", *PUBLISHED),
         "Ling-Spam, defaults": run(
             "lingspam --protocol kfold", "dmc", "ppm", "lr", "svm", "fusion"
         ),
-        "In place of PU1": run(f"{small} --protocol kfold --preset paper", *PUBLISHED),
+        "In place of PU1": run(f"{FEW} --variant obfuscated", *PUBLISHED),
     }
     yield markdown({(r.method, name): area(r) for name, cs in columns.items() for r, _ in cs})
     del columns["Ling-Spam, defaults"]
@@ -123,16 +124,20 @@ def table3(run):
 
 def table4(run):
     cells = {}
-    for result, _ in run(f"{TREC} --preset paper --protocol grid", "dmc", "ppm"):
+    for result, _ in run("trec07p --limit 5000 --preset paper --protocol grid", "dmc", "ppm"):
         training, testing = result.cell.split("/")
         cells[f"{result.method}, {training} order", testing] = area(result)
     yield markdown(cells, "training")
 
 
 def table5(run):
-    methods = PUBLISHED[:3]
+    methods, variants = PUBLISHED[:3], "--variant tokenized --variant obfuscated"
+    protocols = "--protocol online --protocol split-online --protocol split-batch"
     curves = run(f"{TREC} --preset paper", *methods)
-    curves += run(f"{TREC} --preset paper --variant tokenized --variant obfuscated", *methods)
+    curves = [curve for curve in curves if curve[0].protocol != "kfold"]
+    curves += run(f"{TREC} --preset paper {protocols} {variants}", *methods)
+    for name in VARIANTS:
+        curves += run(f"{FEW} --variant {name}", *methods)
     yield by_protocol(sorted(curves, key=lambda curve: methods.index(curve[0].method)))
 
 
@@ -155,12 +160,16 @@ def bayes(run):
 def trees(run):
     options = f"{SIZES['small']} {HOLDOUT}"
     by_chi = run(f"{options} {CHI}", "tree")
-    boosted = run(f"{options} --set chi=0.5 --sweep ensemble=1,2,4,6,8,12,16", "tree")
+    boosted, pruned = (
+        run(f"{options} --set chi={chi} --sweep ensemble=1,2,4,6,8,12,16", "tree")
+        for chi in (0.5, 64)
+    )
     chosen = run(f"{options} --set chi=0.5 --sweep best_of=1,2,4,6,8,10,12,16", "tree")
     panels = {
         "Figure 2": sweep(by_chi, "chi", WRONG),
-        "Figure 3": sweep(boosted, "ensemble", WRONG),
         "Figure 4": sweep(chosen, "best_of", WRONG),
+        "Figure 3, χ = 0.5": sweep(boosted, "ensemble", WRONG),
+        "Figure 3, χ = 64": sweep(pruned, "ensemble", WRONG),
     }
     yield picture("trees", panels)
 
