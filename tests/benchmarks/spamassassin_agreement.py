@@ -94,9 +94,7 @@ def main(corpus, count, saved):
     compiler = Compiler(read_sources(False, [RULES]))
     loaded, left = pattern_rules(compiler)
     total = len(loaded) + len(left)
-    print(
-        f"{len(loaded)} of {total} pattern rules without plugins load: {len(loaded) / total:.1%}"
-    )
+    print(f"{len(loaded)} of {total} pattern rules without plugins load: {len(loaded) / total:.1%}")
     for why, number in Counter(skipped.why for skipped in left).most_common():
         print(f"  {number} left out: {why.value}")
     names = {name for name in loaded if runs_locally(compiler.definitions, name)}

@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from spamctl.engine.attributes._backtrack import Backtracker
@@ -44,7 +44,7 @@ def test_the_backtracker_agrees_with_pythons(pattern, flags, texts):
         assert matches(pattern, text.encode(), flags) == python_finds(pattern, flags, text)
 
 
-@settings(max_examples=25)
+@settings(max_examples=25, phases=[Phase.generate])  # each shrink would be a compilation
 @given(st.lists(st.tuples(PATTERNS, FLAGS), min_size=6, max_size=6), TEXTS)
 def test_patterns_scanned_together_hit_as_each_would_alone(patterns, texts):
     rules = rule_set(
@@ -56,9 +56,10 @@ def test_patterns_scanned_together_hit_as_each_would_alone(patterns, texts):
     )
     for text in filter(str.strip, texts):
         value = " ".join(text.split())
-        hits = rules.hit_names(note(text, X_Note=value, X_Other="abc B"))
+        message = note(text, X_Note=value, X_Other="abc B")
+        hits, source = rules.hit_names(message), message.parts[0].source.decode()
         for n, (pattern, flags) in enumerate(patterns):
-            assert (f"B{n}" in hits) == python_finds(pattern, flags, text)
+            assert (f"B{n}" in hits) == python_finds(pattern, flags, source)
             assert (f"H{n}" in hits) == python_finds(pattern, flags, value + "\n")
 
 
