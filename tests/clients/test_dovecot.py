@@ -3,6 +3,7 @@
 import json
 import random
 
+from spamctl.engine.settings import Learning
 from tests.support import mail
 from tests.support.accounts import DAEMON, MAIL_USER, as_user
 from tests.support.daemon import Daemon, status_words, wait_for
@@ -16,12 +17,18 @@ PITCH = "Orchid bulbs, fjord-grown: quiz our vexing wholesale jackpot bazaar by 
 
 def campaign(number):
     """Spam that passes for ham until it has been seen."""
-    return mail.ham(number, body=f"{PITCH}\nreference {number}")
+    head = (
+        "From: Fjord Orchids <news@orchids.example>\nTo: user@example.com\n"
+        "Subject: Orchid bulbs by Friday\nX-Mailer: Bulb Blaster 2000\n"
+        f"Date: Mon, 04 Mar 2024 20:00:00 +0000\nMessage-ID: <{number}@orchids.example>\n"
+    )
+    return f"{head}\n{PITCH}\nreference {number}\n".encode()
 
 
 def test_moving_mail_is_all_that_a_user_does(shared_site, public_spamctl, program):
     site = shared_site
-    site.train(mail.stream(60))
+    site.configure(Learning(memory_mb=32))
+    site.train(mail.stream(200))
     hook = " ".join(map(str, [public_spamctl, *site.options]))
     daemon = Daemon(site.folder, site.state, site.toml, command=[public_spamctl], **as_user(DAEMON))
 
@@ -55,7 +62,7 @@ def test_moving_mail_is_all_that_a_user_does(shared_site, public_spamctl, progra
 
             arrives(campaign(1001), "INBOX")
             imap.move("INBOX", "Junk", b"reference 1001")
-            wait_for(lambda: in_use(30, 31), lambda: dovecot.log)
+            wait_for(lambda: in_use(100, 101), lambda: dovecot.log)
             assert USER in site.cli("lessons", "--last=1").stdout
             arrives(campaign(1002), "Junk")
             arrives(mail.spam(1003), "Junk")
@@ -64,7 +71,7 @@ def test_moving_mail_is_all_that_a_user_does(shared_site, public_spamctl, progra
             imap.move("Junk", "Trash", b"reference 1002")
             imap.move("Junk", "Bin", b"offers.example.net")
             imap.move("Junk", "INBOX", b"reference 1001")
-            wait_for(lambda: in_use(31, 30), lambda: dovecot.log)
+            wait_for(lambda: in_use(101, 100), lambda: dovecot.log)
             arrives(campaign(1004), "INBOX")
             imap.logout()
         assert "Error" not in dovecot.log
