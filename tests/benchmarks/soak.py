@@ -56,7 +56,7 @@ def send(daemon, numbers, answers, wrong):
                 reply = client.check(message(number))
                 score = status_words(reply.header("X-Spam-Status")).get("content")
                 answers.append((reply.queue_id, str(number), score))
-                if not is_its_own(number, reply):
+                if score and not is_its_own(number, reply):
                     wrong.append(number)
 
 
@@ -106,11 +106,14 @@ def main():
             answers, wrong, sizes, rounds = soak(daemon, options.messages, options.connections)
         logged = LOGGED.findall(daemon.log)
         errors = daemon.log.count(" error: ")
-    unlogged = len(set(answers) ^ set(logged)) + abs(len(answers) - len(logged))
+        slowest = max(map(float, re.findall(r" ms=(\S+)", daemon.log)))
+    scored = [answer for answer in answers if answer[2]]
+    unlogged = len(set(scored) ^ set(logged)) + abs(len(scored) - len(logged))
     print(f"{len(answers):,} of {options.messages:,} answered; {len(wrong)} with another's verdict")
     print(f"{unlogged} at odds with the log; {errors} errors; {rounds} rounds of training, reloads")
+    print(f"{len(answers) - len(scored)} unscored; the slowest decision took {slowest:,.0f} ms")
     print(f"median resident MB in each fifth: {', '.join(map(str, sizes))}")
-    lost = options.messages - len(answers)
+    lost = options.messages - len(scored)
     return bool(lost or wrong or unlogged or errors or sizes[-1] - sizes[1] > MOST_GROWTH)
 
 
