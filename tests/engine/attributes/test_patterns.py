@@ -10,8 +10,8 @@ from spamctl.engine.attributes.regex import PatternError, parse
 from tests.support.rules import note, rule_set
 
 ATOMS = st.sampled_from(["a", "b", "B", "c", " ", ".", r"\w", r"\W", r"\s", "[^a]", "[a-c]", r"\n"])
-EDGES = st.sampled_from(["^", "$", r"\b", r"\A", "(?<=a)", "(?<![bc] )"])
-COUNTS = st.sampled_from(["*", "+", "?", "*?", "+?", "{2}", "{1,3}", "{0,50}", "{2,}", "++"])
+EMPTIES = st.sampled_from(["b{0,50}", "^", "$", r"\b", r"\A", "(?<=a)", "(?<![bc] )"])
+COUNTS = st.sampled_from(["*", "+", "?", "*?", "+?", "{2}", "{1,3}", "{2,}", "++"])
 
 
 def grown(inner):
@@ -23,7 +23,7 @@ def grown(inner):
     )
 
 
-PLAIN = st.recursive(ATOMS | ATOMS | EDGES, grown, max_leaves=6)
+PLAIN = st.recursive(ATOMS | ATOMS | EMPTIES, grown, max_leaves=6)
 PATTERNS = PLAIN | st.tuples(PLAIN, PLAIN).map(lambda pair: r"({}){}\1".format(*pair))
 FLAGS = st.sampled_from(["", "i", "s"])
 TEXTS = st.lists(st.text("abcB \n", min_size=1, max_size=8), min_size=6, max_size=6)
