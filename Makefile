@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 SOURCES := engine milter cli
 KERNELS := $(shell find $(SOURCES) -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: run build test lint bench deb clean
+.PHONY: run build test lint bench deb dist clean
 
 run: build
 	$(BIN)/spamctl milter
@@ -26,6 +26,12 @@ lint: build
 bench: build
 	packaging/install-packages bench
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+deb:
+	packaging/build-deb
+
+dist: $(VENV)/stamp
+	$(BIN)/python -m build
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info
