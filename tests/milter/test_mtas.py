@@ -9,6 +9,7 @@ from itertools import islice
 
 import pytest
 
+from spamctl.engine.message import read
 from tests.support import mail
 from tests.support.daemon import GTUBE_MAIL, Daemon, status_words, wait_for
 from tests.support.milter_client import split_message
@@ -206,6 +207,13 @@ class TestPostfix:
         ]
         copies = [postfix.deliver(mail.spam(1, headers=fields, confusion=0.4), ip="203.0.113.9")]
         assert stated(copies) == classified(daemon, copies)
+
+    def test_held_mail_as_postcat_prints_it_is_the_same_lesson(self, postfix, configured):
+        configured("[policy]\nquarantine = 500")
+        held = postfix.send(GTUBE_MAIL)
+        wait_for(lambda: held in postfix.quarantined())
+        printed = postfix.run("postcat", "-bhq", held).encode()
+        assert read(printed, True).identity == read(GTUBE_MAIL, True).identity
 
     def test_a_login_passes_unscored(self, postfix, daemon):
         copy = postfix.deliver(b"X-Spam-Flag: NO\n" + GTUBE_MAIL, ip="203.0.113.9", login="ana")
