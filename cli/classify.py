@@ -14,9 +14,9 @@ from ..engine.models.registry import model_class
 from ..engine.store import workers
 from ..engine.verdict import Kind, Verdict
 from .config import Locations
-from .inputs import Inputs, paths_argument, warn
+from .inputs import Inputs, paths_argument
 from .state import engine_for, method_option
-from .terminal import printable
+from .terminal import printable, warn
 
 FEW = 10  # chunks of mail; for more, copying the models into huge pages pays
 

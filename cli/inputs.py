@@ -1,7 +1,6 @@
 """The PATH arguments of the commands that read mail. A bad path does not stop the others."""
 
 import os
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,15 +9,11 @@ import click
 from ..engine.corpora import Mail, open_mail
 from ..engine.errors import DataError, NoInputError, SpamctlError
 from ..engine.store import workers
-from .terminal import printable
+from .terminal import warn
 
 paths_argument = click.argument(
     "paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path, readable=False)
 )
-
-
-def warn(text: object) -> None:
-    print(f"spamctl: {printable(' '.join(str(text).splitlines()))}", file=sys.stderr)
 
 
 class Inputs:

@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when it runs, for start-up time."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -9,7 +10,7 @@ import click
 
 from ..engine.errors import SpamctlError
 from .config import Locations
-from .terminal import printable
+from .terminal import warn
 
 # The click command of each name, as (module, attribute).
 COMMANDS = {
@@ -42,7 +43,11 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, name = COMMANDS[cmd_name]
+        # Imports make many objects and no garbage, so looking for it only slows the start.
+        gc.disable()
         command: click.Command = getattr(import_module(f".{module}", __package__), name)
+        gc.freeze()
+        gc.enable()
         return command
 
     def invoke(self, ctx: click.Context) -> object:
@@ -86,8 +91,7 @@ def spamctl(context: click.Context, config: Path | None, state: Path | None) -> 
 
 
 def fail(text: object, status: int) -> int:
-    line = printable(" ".join(str(text).splitlines()))
-    print(f"spamctl: {line}", file=sys.stderr)
+    warn(text)
     return status
 
 
@@ -106,3 +110,5 @@ def main(arguments: list[str] | None = None) -> int:
         return fail("interrupted", INTERRUPTED)
     except OSError as error:
         return fail(error, os.EX_IOERR)
+    finally:
+        gc.freeze()  # nor need the interpreter look as it exits

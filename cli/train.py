@@ -13,10 +13,11 @@ from ..engine.store.database import JournalError
 from ..engine.store.lesson import Lesson, Outcome, Summary, learned
 from ..engine.store.trainer import Trainer, teacher_for
 from .config import Config, Locations
-from .inputs import Inputs, paths_argument, warn
+from .inputs import Inputs, paths_argument
 from .progress import Progress
 from .state import engine_for, journal_of
 from .summary import summary_line
+from .terminal import warn
 
 MANY = 100  # lessons after which the models are made ready, instead of on their next use
 HELP = """Learn messages as {label}.
