@@ -13,7 +13,7 @@ import click
 from ..engine.errors import CannotCreateError
 from ..engine.store.exchange import export, salvage
 from .config import Locations
-from .inputs import warn
+from .terminal import warn
 from .progress import Progress
 from .state import own_journal
 from .summary import counted

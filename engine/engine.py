@@ -9,7 +9,8 @@ from ._lock import SharedLock
 from .message import Message
 from .models import registry
 from .models.arrays import nest, nested, take
-from .models.base import EVEN_COST, Model, Reasons, Resources, State
+from .models.base import Model, Reasons, Resources, State
+from .models.caution import tempering
 from .settings import Learning, Scoring
 from .verdict import SPAM_SCORE, Kind, Verdict
 
@@ -47,16 +48,14 @@ class Engine:
 
     def classify(self, message: Message, with_rules: bool = False) -> Verdict:
         """`with_rules` names the rules hit even where the score did not need them."""
-        if GTUBE in message.text:
+        if message.text.find(GTUBE) >= 0:
             return GTUBE_VERDICT
         with self._lock:
             opinion = self.model.judge(message)
             ready = self.ready
         rules = opinion.rules or (self.model.rules_hit(message) if with_rules else ())
         log_odds, shares = opinion.log_odds, opinion.shares
-        if ready and log_odds > 0 and opinion.caution:
-            # Even odds stay even, so tempering keeps the order of scores as far as it can.
-            cut = opinion.caution * min(1, log_odds / (opinion.caution + EVEN_COST))
+        if ready and (cut := tempering(log_odds, opinion.caution)):
             log_odds, shares = log_odds - cut, (*shares, ("caution", -cut))
         score = SPAM_SCORE + log_odds - math.log(self.scoring.cost_ratio)
         kind: Kind

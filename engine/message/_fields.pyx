@@ -72,10 +72,29 @@ def split_fields(bytes raw not None):
     return fields
 
 
+def first_value(list fields not None, bytes lower_name not None):
+    """Of the first field with a name, in any letter case, or b""."""
+    cdef bytes name
+    for name, value in fields:
+        if len(name) == len(lower_name) and starts(name, <const byte *>name + len(name), lower_name):
+            return value
+    return b""
+
+
+cdef bint is_plain(bytes value) noexcept:
+    """Whether a value is ASCII without encoded words, and so needs no decoding."""
+    cdef const byte *at = value
+    cdef byte odd = 0
+    cdef Py_ssize_t i
+    for i in range(len(value)):  # a bytes object ends in a NUL, so there is an at[i + 1]
+        odd |= (at[i] >> 7) | ((at[i] == c"=") & (at[i + 1] == c"?"))
+    return not odd
+
+
 def decode_words(bytes value not None, str guess=""):
     """A field's value as UTF-8. `guess` is the charset of 8-bit bytes that are not UTF-8."""
-    if b"=?" not in value:
-        return value if value.isascii() else to_utf8(value, "", guess)
+    if is_plain(value):
+        return value
     cdef list pieces = []
     cdef Buffer run = Buffer()  # adjacent words of one charset: a character may span two
     cdef Base64 state

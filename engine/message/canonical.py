@@ -60,7 +60,5 @@ def canonical_fields(fields: list[Field]) -> list[Field]:
 def untagged_field(value: bytes) -> bytes:
     """Some filters encode their tag along with the rest; then the Subject is kept decoded."""
     value = untagged(value)
-    if b"=?" not in value:
-        return value
     decoded = decode_words(value)
-    return value if untagged(decoded) == decoded else untagged(decoded)
+    return value if decoded is value or untagged(decoded) == decoded else untagged(decoded)

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from . import limits
-from ._fields import decode_words
+from ._fields import decode_words, first_value
 from ._walk import Walker
 from .canonical import canonical_fields, is_kept
 from .part import MESSAGE_TYPES, Field, Link, Part
@@ -31,7 +31,10 @@ class Message:
     @cached_property
     def charset(self) -> str:
         """The first that any part declares, which mail clients apply to raw 8-bit fields."""
-        return next(filter(None, (part.charset for part in self.parts)), "")
+        for part in self.parts:
+            if charset := part.charset:
+                return charset
+        return ""
 
     @cached_property
     def headers(self) -> list[Field]:
@@ -41,10 +44,7 @@ class Message:
 
     def header(self, lower_name: bytes) -> bytes:
         """The first decoded value under a name, or b""."""
-        for name, value in self.fields:
-            if len(name) == len(lower_name) and name.lower() == lower_name:
-                return decode_words(value, self.charset)
-        return b""
+        return decode_words(first_value(self.fields, lower_name), self.charset)
 
     @cached_property
     def text(self) -> bytes:
@@ -103,7 +103,7 @@ class Reader:
         parts, passed = self._walker.parts, self._walker.limits
         if any(part.is_text and part.content_type in MESSAGE_TYPES for part in parts):
             parts = self._with_encoded_messages(parts, passed)
-        return Message(parts, body, passed, self._digest and self._digest.digest())
+        return Message(parts, body, passed, self._digest.digest() if self._digest else None)
 
     def _with_encoded_messages(self, outer: list[Part], passed: set[str]) -> list[Part]:
         """The walk takes an attached message in base-64 or quoted-printable for text: open it."""

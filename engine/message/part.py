@@ -82,7 +82,7 @@ class Part:
             data = to_utf8(data, "", declared[1].decode().lower() if declared else "")
         else:
             data = to_utf8(data, charset)
-        return data.replace(b"\r\n", b"\n") if b"\r" in data else data
+        return data.replace(b"\r\n", b"\n") if ord("\r") in data else data
 
     @cached_property
     def _page(self) -> tuple[bytes, bytes, list[tuple[bytes, bytes | None]]]:

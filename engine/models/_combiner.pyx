@@ -13,8 +13,12 @@ cdef enum:
 
 cdef double PI_BY_8 = 0.39269908169872414
 cdef double BIAS_VARIANCE = 2.25
+# The share of the weights' variance that moderates the odds. The priors are better than their
+# variance says, which is set for quick learning.
+cdef double DOUBT = 0.7
+cdef double LARGEST_STEP = 1.5  # in the ln odds of the lesson that causes it
 # Whatever the lessons say, a weight stays within these multiples of its prior, and the bias small.
-cdef double LEAST_WEIGHT = 0.4, MOST_WEIGHT = 5, MOST_BIAS = 2
+cdef double LEAST_WEIGHT = 0.5, MOST_WEIGHT = 5, MOST_BIAS = 1.3
 # The share of wrong labels is estimated, starting as if from one in this many lessons.
 cdef double LESSONS_TO_A_WRONG_LABEL = 1000
 # Lessons as surprising as this, over about the last 20, were chosen for being mistakes. They say
@@ -83,7 +87,7 @@ cdef class Combiner:
         cdef double[MOST] x, gain
         cdef double variance, mean = self.predict(inputs, trust, x, gain, &variance)
         # Doubt about the weights draws the odds towards even (MacKay, 1992).
-        cdef double moderation = 1 / sqrt(1 + PI_BY_8 * variance)
+        cdef double moderation = 1 / sqrt(1 + PI_BY_8 * variance * DOUBT)
         cdef int i
         return [
             self.belief.weights[i] * x[i] * moderation if mean else 0.0
@@ -100,6 +104,8 @@ cdef class Combiner:
         cdef int i, j
         belief.surprise += SURPRISE_PACE * (abs(error) - belief.surprise)
         if belief.surprise > SELECTED:
+            for i in range(self.count):  # take back what the first few of them did
+                belief.weights[i] += SURPRISE_PACE * max(self.priors[i] - belief.weights[i], 0)
             return
         cdef double noise = (belief.doubted + 1) / (belief.lessons + LESSONS_TO_A_WRONG_LABEL)
         # The chance that the label is right: a few are not, and would otherwise weigh the most.
@@ -108,8 +114,10 @@ cdef class Combiner:
         belief.lessons += 1
         cdef double curvature = sound * chance * (1 - chance) * moderation
         cdef double damping = 1 / (1 + curvature * variance)
+        cdef double step = sound * error * damping
+        step /= max(1, abs(step) * variance / LARGEST_STEP)
         for i in range(self.count + 1):
-            belief.weights[i] += gain[i] * sound * error * damping
+            belief.weights[i] += gain[i] * step
             for j in range(self.count + 1):
                 belief.covariance[i][j] -= gain[i] * gain[j] * curvature * damping
         for i in range(self.count):

@@ -257,6 +257,7 @@ cdef class GramKernel:
         for start in range(0, len(text), length):
             total = 0
             for i in range(start, min(start + length, end)):
+                prefetch(self.slot(gram_at(at + min(i + AHEAD, end - 1), view)))
                 total += self.slot(gram_at(at + i, view)).own
             scores.append(total)
         return scores

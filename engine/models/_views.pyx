@@ -1,6 +1,7 @@
 """The byte-level work of making views. See `views` for what they hold and why."""
 
 from ..message._bytes cimport Buffer, byte, is_digit, is_letter
+from ..message._fields cimport is_plain
 
 from ..message._fields import decode_words
 
@@ -81,7 +82,7 @@ def header_view(list fields not None, str charset, dict shares not None, Py_ssiz
         if share is None and (budget <= 0 or count > REPEATS):
             continue
         before = out.size
-        if not value.isascii() or b"=?" in value:
+        if not is_plain(value):
             value = decode_words(value, charset)
         out.add(name, min(len(name), LONGEST_NAME))
         out.put(c":")

@@ -6,28 +6,34 @@ rises with each sign that the picture of ham is poor, and fades as ham lessons a
 """
 
 import math
-import os
 import re
 
 from ..message import Message
 from .arrays import allocate, take
 from .base import EVEN_COST, State
 
-T = eval(os.environ.get("TUNE", "{}"))
 DATE = re.compile(rb"\b(\d\d?) ([a-z]{3}) (\d{4})\b")
 MONTHS = b"janfebmaraprmayjunjulaugsepoctnovdec"
-DATES = 15  # kept of each class
+DATES = 15  # kept of each class; their median withstands a few forged ones
+HALVING_HAM = 280  # lessons at which caution is down to half
+STALE_DAYS = 22
+# Up to these ln odds a score is left alone, so that tempering barely changes the order of scores.
+KNEE = 1.7
 
-# The places of the figures in the state array.
-HAM, SPAM, HARD_HAM, HARD_SPAM, MISSED, VALUE, HAM_DAYS = range(7)
+# The places of the figures in the state array. Those of spam follow those of ham.
+HAM, SPAM, HARD_HAM, HARD_SPAM, VALUE, HAM_DAYS = range(6)
 SPAM_DAYS = HAM_DAYS + DATES
+
+
+def tempering(log_odds: float, caution: float) -> float:
+    """What to take off the odds so that flagging takes `caution` more."""
+    if log_odds <= KNEE:
+        return 0.0
+    return caution * min(1.0, (log_odds - KNEE) / (caution + EVEN_COST - KNEE))
 
 
 def day_of(message: Message) -> int:
     """About which day its Date names, or 0."""
-    found = message.memo.get("day")
-    if found is not None:
-        return found
     date = DATE.search(message.header(b"date").lower())
     if date is None or date[2] not in MONTHS:
         return 0
@@ -41,47 +47,44 @@ class Caution:
     @property
     def value(self) -> float:
         """In ln odds."""
-        value = self._figures[VALUE]
-        return value if 0 <= value < 100 else 0.0
+        return self._figures[VALUE]
 
     @property
-    def margin(self) -> float:
-        """How much surer than usual a cheap model must be for the costly ones to be skipped."""
-        return 2 * 200 / (200 + abs(self._figures[HAM]))
+    def scarcity(self) -> float:
+        """From 1 with no ham down towards 0."""
+        return HALVING_HAM / (HALVING_HAM + self._figures[HAM])
 
     def learn(self, message: Message, spam: bool, log_odds: float) -> None:
         """`log_odds` is what the models said of the message before they were taught it."""
-        f = self._figures
-        margin = log_odds if spam else -log_odds
-        f[HAM + spam] += 1
-        f[HARD_HAM + spam] += 0.5 - 0.5 * math.tanh(margin / 2 - 1)
-        if spam:
-            f[MISSED] += ((log_odds < EVEN_COST + self.value) - f[MISSED]) / 20
-        if day := day_of(message):
-            if spam:
-                f[SPAM_DAYS + int(f[SPAM]) % DATES] = day
-            else:
-                newest = f[HAM_DAYS:SPAM_DAYS].tolist()
-                f[HAM_DAYS + newest.index(min(newest))] = max(day, min(newest))
-        f[VALUE] = self._weigh()
+        figures, day = self._figures, day_of(message)
+        figures[HAM + spam] += 1
+        figures[HARD_HAM + spam] += 0.5 - 0.5 * math.tanh((log_odds if spam else -log_odds) / 2 - 1)
+        if day and spam:
+            figures[SPAM_DAYS + int(figures[SPAM]) % DATES] = day
+        elif day > (oldest := min(newest := figures[HAM_DAYS:SPAM_DAYS].tolist())):
+            figures[HAM_DAYS + newest.index(oldest)] = day
+        figures[VALUE] = self._weigh()
 
     def _weigh(self) -> float:
-        f = self._figures
-        n0 = T.get("n0", 200)
-        scarce = n0 / (n0 + f[HAM])
-        ham_day = sorted(f[HAM_DAYS:SPAM_DAYS])[DATES // 2]
-        spam_day = sorted(f[SPAM_DAYS:])[DATES // 2]
-        stale = min(math.log1p(max(0, spam_day - ham_day) / 7), 3) if ham_day else 0
-        return scarce * (
-            T.get("a", 1) * scarce
-            + T.get("b", 2) * max(0, f[MISSED] - 0.2)
-            + T.get("c", 2) * max(0, math.log((f[SPAM] + 1) / (f[HAM] + 1) / 4))
-            + T.get("d", 5) * max(0, math.log((f[HARD_SPAM] + 3) / (f[HARD_HAM] + 3)))
-            + T.get("e", 3) * stale
+        """The weights were fitted to the feedback regimes of docs/accuracy.md."""
+        figures = self._figures.tolist()
+        ratio = (figures[SPAM] + 1) / (figures[HAM] + 1)
+        hard_ratio = (figures[HARD_SPAM] + 3) / (figures[HARD_HAM] + 3)
+        ham_day = sorted(figures[HAM_DAYS:SPAM_DAYS])[DATES // 2]
+        days_behind = sorted(figures[SPAM_DAYS:])[DATES // 2] - ham_day if ham_day else 0
+        scarcity = self.scarcity
+        return scarcity * (
+            3.5 * scarcity * min(1, ratio) ** 2  # there is little ham, and no more than spam
+            + 3.2 * max(0, math.log(ratio / 4))  # nearly all lessons are spam
+            + 9.0 * max(0, math.log(hard_ratio))  # spam has moved the models more than ham has
+            + 4.0 * min(1, max(0, days_behind) / STALE_DAYS)  # all the ham is older than the spam
         )
 
     def state(self) -> State:
-        return {"figures": self._figures.cast("B")}
+        return {"caution": self._figures.cast("B")}
 
     def restore(self, state: State) -> None:
-        self._figures = take(state, "figures", self._figures.nbytes).cast("d")
+        figures = take(state, "caution", self._figures.nbytes).cast("d")
+        if not all(0 <= figure < 1e15 for figure in figures):
+            raise ValueError("the counts of lessons are damaged")
+        self._figures = figures

@@ -13,7 +13,7 @@ from .sample import Sample
 from .stack import OWN_BYTES, Stack, Tier
 
 CLASSES = ("ham", "spam")
-WORTH = 14  # ln odds for a nat a byte in every view
+WORTH = 24  # ln odds for a nat a byte in every view
 
 
 class DmcParameters(Section, frozen=True):

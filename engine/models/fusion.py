@@ -35,11 +35,11 @@ class FusionParameters(LinearParameters, frozen=True):
 class HybridMember(Member):
     """The hybrid on rule hits alone: the other members already read the words."""
 
-    SURE = 8  # ln odds; naive Bayes overstates them, so they are squashed
+    SURE = 10  # ln odds; naive Bayes overstates them, so they are squashed
 
     def __init__(self, resources: Resources) -> None:
         self.model = Hybrid(HybridParameters(attributes=0, ensemble=1), resources)
-        self.priors = {"hybrid": 1.0}
+        self.priors = {"hybrid": 1.8}
 
     def read(self, sample: Sample) -> list[float]:
         return [math.tanh(self.model.score(sample.message) / self.SURE)]

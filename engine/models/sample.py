@@ -1,6 +1,7 @@
 """The windows of one message that a stack's members read, and the way back from them to text."""
 
 import re
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
@@ -34,7 +35,8 @@ def choose_passages(text: bytes, rank: Ranker | None) -> list[int]:
 
 class Sample:
     def __init__(self, message: Message, views: Sequence[str], rank: Ranker | None) -> None:
-        self.message = message
+        # The message's memo holds the sample, and a cycle would keep both until a collection.
+        self.message: Message = weakref.proxy(message)
         self.windows = {name: view(message, name) for name in views}
         self._starts: list[int] = []
         text = self.windows.get("text", b"")

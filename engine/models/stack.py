@@ -43,7 +43,8 @@ class Stack(Model):
         rank: Ranker | None = None,
         sure: float = 0.0,
     ) -> None:
-        """`sure` is the ln odds, either way, at which the later tiers are skipped."""
+        """`sure` is the ln odds, either way, at which the later tiers are skipped. It is up
+        to 6 higher while there is little ham to go on."""
         self._views, self._rank, self._sure = views, rank, sure
         self._tiers = [tier for tier in tiers if tier.members]
         self._members = {next(iter(m.priors)): m for tier in tiers for m in tier.members}
@@ -130,7 +131,7 @@ class Stack(Model):
         if reading is None or reading.lessons != lessons:
             reading = Reading(Sample(message, self._views, self._rank), lessons)
             self._consult_next(reading)
-            sure = self._sure + self._caution.margin
+            sure = self._sure + 6 * self._caution.scarcity**2
             while len(reading.evidence) < len(self._tiers) and abs(sum(reading.shares)) < sure:
                 self._consult_next(reading)
             message.memo[self._key] = reading
