@@ -21,7 +21,6 @@ import numpy as np
 from spamctl.cli.study import figures
 from spamctl.cli.study.tables import area, row_name
 from spamctl.engine.evaluation.results import Scores, Study
-from spamctl.engine.evaluation.variants import VARIANTS
 from tests.support.mail import COMMAND
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -131,13 +130,12 @@ def table4(run):
 
 
 def table5(run):
-    methods, variants = PUBLISHED[:3], "--variant tokenized --variant obfuscated"
-    protocols = "--protocol online --protocol split-online --protocol split-batch"
+    methods, protocols = PUBLISHED[:3], ("online", "split-online")
+    options = " ".join(f"--protocol {name}" for name in protocols)
+    options += " --variant tokenized --variant obfuscated"
     curves = run(f"{TREC} --preset paper", *methods)
-    curves = [curve for curve in curves if curve[0].protocol != "kfold"]
-    curves += run(f"{TREC} --preset paper {protocols} {variants}", *methods)
-    for name in VARIANTS:
-        curves += run(f"{FEW} --variant {name}", *methods)
+    curves += run(f"{TREC} --preset paper {options}", *methods)
+    curves = [curve for curve in curves if curve[0].protocol in protocols]
     yield by_protocol(sorted(curves, key=lambda curve: methods.index(curve[0].method)))
 
 
