@@ -75,13 +75,16 @@ def shaded(text: str, weight: float, unit: float) -> Text:
 
 def heaviest(passages: tuple[Passage, ...]) -> list[Passage]:
     """The phrases that weighed most each way, for where there is no colour."""
-    phrases = []
-    for view, found in groupby(passages, lambda passage: passage.view):
-        words, step = list(found), 1 if view == "attribute" else PHRASE
-        for at in range(0, len(words), step):
-            text = "".join(word.text for word in words[at : at + step])
-            weight = sum(word.weight for word in words[at : at + step])
-            phrases.append(Passage(view, " ".join(text.split()), weight))
+    phrases: list[Passage] = []
+    words = 0  # in the last phrase
+    for passage in passages:
+        last = phrases[-1] if phrases else None
+        if last and words < PHRASE and last.view == passage.view and last.text.endswith(" "):
+            phrases[-1] = Passage(last.view, last.text + passage.text, last.weight + passage.weight)
+            words += 1
+        else:
+            phrases.append(passage)
+            words = 1
     phrases.sort(key=lambda phrase: -phrase.weight)
     for_spam = [phrase for phrase in phrases if phrase.weight >= 0.005]
     for_ham = [phrase for phrase in phrases if phrase.weight <= -0.005]
@@ -105,7 +108,8 @@ def show(console: Console, why: Explanation) -> None:
     steps = [("has" if step.present else "lacks", step.attribute) for step in why.path]
     section(console, "Path through the tree", [*steps])
     rows = [
-        (shaded(f"{p.weight:+6.2f}", p.weight, 0.1), p.view, p.text) for p in heaviest(why.passages)
+        (shaded(f"{p.weight:+6.2f}", p.weight, 0.1), p.view, p.text.strip())
+        for p in heaviest(why.passages)
     ]
     section(console, "Heaviest passages", [*rows])
     if not console.color_system or not why.passages:

@@ -75,8 +75,9 @@ def split_fields(bytes raw not None):
 def first_value(list fields not None, bytes lower_name not None):
     """Of the first field with a name, in any letter case, or b""."""
     cdef bytes name
+    cdef Py_ssize_t length = len(lower_name)
     for name, value in fields:
-        if len(name) == len(lower_name) and starts(name, <const byte *>name + len(name), lower_name):
+        if len(name) == length and starts(name, <const byte *>name + length, lower_name):
             return value
     return b""
 

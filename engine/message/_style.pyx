@@ -44,7 +44,7 @@ cdef int parse_colour(const byte *at, const byte *end) noexcept nogil:
         return 0
     if starts(at, end, b"rgb("):
         at += 3
-        for digits in range(3):
+        for _ in range(3):
             at += 1
             while at < end and is_space(at[0]):
                 at += 1

@@ -8,7 +8,7 @@ from ..settings import Section
 from ._dmc import DmcKernel
 from .arrays import allocate, take
 from .base import Resources, State
-from .member import Compressor
+from .member import Compressor, Doubles
 from .sample import Sample
 from .stack import OWN_BYTES, Stack, Tier
 
@@ -35,7 +35,7 @@ class DmcMember(Compressor):
         p = self._parameters
         return DmcKernel(memory, p.often, p.elsewhere, p.floor, p.adaptive)
 
-    def predict(self, text: bytes, chances: memoryview) -> None:
+    def predict(self, text: bytes, chances: Doubles) -> None:
         self._kernels[0].predict(text, chances)
         self._kernels[1].predict(text, chances[len(text) :])
 

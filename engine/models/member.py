@@ -2,10 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 from ._evidence import total_evidence
 from .base import State
 from .sample import Sample
+
+Doubles: TypeAlias = "memoryview[float]"
 
 
 class Member(ABC):
@@ -45,7 +48,7 @@ class Compressor(Member):
         self.priors = {f"{method}/{view}": prior}
 
     @abstractmethod
-    def predict(self, text: bytes, chances: memoryview) -> None:
+    def predict(self, text: bytes, chances: Doubles) -> None:
         """Fill in each byte's probability as ham, and after those as spam."""
 
     def read(self, sample: Sample) -> list[float]:
@@ -58,11 +61,11 @@ class Compressor(Member):
         if total := total_evidence(self._chances(text), each):
             yield self.view, [nats * shares[0] / total for nats in each]
 
-    def _chances(self, text: bytes) -> memoryview:
+    def _chances(self, text: bytes) -> Doubles:
         chances = doubles(2 * len(text))
         self.predict(text, chances)
         return chances
 
 
-def doubles(count: int) -> memoryview:
+def doubles(count: int) -> Doubles:
     return memoryview(bytearray(8 * count)).cast("d")

@@ -8,7 +8,7 @@ from ..settings import Section
 from ._ppm import PpmKernel
 from .arrays import allocate, take
 from .base import Resources, State
-from .member import Compressor
+from .member import Compressor, Doubles
 from .sample import Sample
 from .stack import OWN_BYTES, Stack, Tier
 
@@ -33,7 +33,7 @@ class PpmMember(Compressor):
         p = self._parameters
         self._kernel = PpmKernel(memory, p.order, p.exclusion, p.update_exclusion, p.adaptive)
 
-    def predict(self, text: bytes, chances: memoryview) -> None:
+    def predict(self, text: bytes, chances: Doubles) -> None:
         self._kernel.predict(text, chances)
 
     def learn(self, sample: Sample, spam: bool) -> None:

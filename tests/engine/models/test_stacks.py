@@ -45,7 +45,8 @@ def fusion():
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_learns_within_its_cap_and_goes_on_alike_from_its_state(method):
     first, second = engine(mail.stream(400, confusion=0.1), method), engine(method=method)
-    assert errors(first, mail.stream(100, 5000)) == 0
+    for raw, spam in mail.stream(100, 5000):
+        assert (first.classify(read(raw)).probability > 0.5) == spam
     assert sum(array.nbytes for array in first.state().values()) <= CAP << 20
     second.restore(copied(first.state()))
     for raw, spam in mail.stream(60, 400, confusion=0.4):
