@@ -285,6 +285,10 @@ cdef class Walker:
             level, closing = self.level_of(at + 2, length - 2), True
         if level is None:
             return False
+        if self.mode == START or self.mode == FIELDS:
+            # The fields that it cuts short may open a multipart with this same boundary.
+            self.start_body(self.line_offset)
+            return self.boundary(line, end)
 
         self.end_part()
         container = self.containers[level][0]
