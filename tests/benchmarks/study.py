@@ -21,6 +21,7 @@ import numpy as np
 from spamctl.cli.study import figures
 from spamctl.cli.study.tables import area, row_name
 from spamctl.engine.evaluation.results import Scores, Study
+from spamctl.engine.evaluation.variants import VARIANTS
 from tests.support.mail import COMMAND
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -130,12 +131,12 @@ def table4(run):
 
 
 def table5(run):
-    methods, protocols = PUBLISHED[:3], ("online", "split-online")
-    options = " ".join(f"--protocol {name}" for name in protocols)
-    options += " --variant tokenized --variant obfuscated"
-    curves = run(f"{TREC} --preset paper", *methods)
-    curves += run(f"{TREC} --preset paper {options}", *methods)
-    curves = [curve for curve in curves if curve[0].protocol in protocols]
+    methods, variants = PUBLISHED[:3], "--variant tokenized --variant obfuscated"
+    curves = [c for c in run(f"{TREC} --preset paper", *methods) if c[0].protocol != "kfold"]
+    for protocols in ("online --protocol split-online", "split-batch"):
+        curves += run(f"{TREC} --preset paper --protocol {protocols} {variants}", *methods)
+    for name in VARIANTS:
+        curves += run(f"{FEW} --variant {name}", *methods)
     yield by_protocol(sorted(curves, key=lambda curve: methods.index(curve[0].method)))
 
 
