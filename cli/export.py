@@ -13,10 +13,10 @@ import click
 from ..engine.errors import CannotCreateError
 from ..engine.store.exchange import export, salvage
 from .config import Locations
-from .terminal import warn
 from .progress import Progress
 from .state import own_journal
 from .summary import counted
+from .terminal import warn
 
 
 def to_standard_output(lines: Iterable[bytes]) -> None:

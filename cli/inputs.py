@@ -19,14 +19,18 @@ paths_argument = click.argument(
 class Inputs:
     """The messages of each path, or of standard input. `status` is that of the first failure."""
 
-    def __init__(self, paths: Sequence[Path] = ()) -> None:
+    def __init__(self, paths: Sequence[Path] = (), spam: bool | None = None) -> None:
+        """With `spam`, the messages that a corpus's layout labels otherwise are left out."""
+        self._unwanted = None if spam is None else not spam
         self.status = 0
         self._paths = [None if str(path) == "-" else path for path in paths] or [None]
 
     def __iter__(self) -> Iterator[Mail]:
         for path in self._paths:
             try:
-                yield from open_mail(path)
+                for mail in open_mail(path):
+                    if mail.spam is None or mail.spam != self._unwanted:
+                        yield mail
             except (NoInputError, DataError) as error:
                 self.failed(error)
 

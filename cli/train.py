@@ -68,10 +68,10 @@ def make_command(label: str, example: str) -> click.Command:
     def command(
         locations: Locations, paths: tuple[Path, ...], attached: bool, user: str | None, quiet: bool
     ) -> int:
-        config, inputs, teacher = locations.load(), Inputs(paths), teacher_for(user)
+        spam = label == "spam"
+        config, inputs, teacher = locations.load(), Inputs(paths, spam), teacher_for(user)
 
         def lessons(chunk: workers.Chunk) -> list[Lesson | Outcome]:
-            spam = label == "spam"
             return [one for _, raw in chunk for one in teacher.lessons(raw, spam, attached)]
 
         read = workers.spread(lessons, list[Lesson | Outcome], inputs.chunks(), workers.cores())

@@ -86,8 +86,10 @@ class Filter:
         """While following: why the journal cannot be followed just now, if it cannot."""
         return self._keeper.trouble if self._keeper else None
 
-    def classify(self, message: bytes | Message) -> Verdict:
-        return self.engine.classify(message if isinstance(message, Message) else read(message))
+    def classify(self, message: bytes | Message, with_rules: bool = False) -> Verdict:
+        """`with_rules` names the rules hit even where the score did not need them."""
+        message = message if isinstance(message, Message) else read(message)
+        return self.engine.classify(message, with_rules)
 
     def train(self, raw: bytes, spam: bool, *, user: str | None = None) -> Summary:
         """Teach one message. It is durable on return, in the journal or else in the spool."""

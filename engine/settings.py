@@ -13,7 +13,7 @@ class Learning(Section, frozen=True):
     """What the models depend on besides the lessons. A change calls for a rebuild."""
 
     method: str = "fusion"
-    parameters: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    parameters: dict[str, Any] = {}
     memory_mb: Annotated[int, Meta(ge=16, le=16384)] = 256
     bundled_rules: bool = True
     rule_files: tuple[str, ...] = ()

@@ -23,6 +23,7 @@ class DmcParameters(Section, frozen=True):
     floor: Annotated[float, Meta(ge=1e-6, le=10)] = 0.02  # added to each count to predict
     adaptive: bool = True  # learn a message, in scratch space, while scoring it
     views: Literal["separate", "raw"] = "separate"
+    calibrated: bool = True
 
 
 class DmcMember(Compressor):
@@ -55,10 +56,10 @@ class DmcMember(Compressor):
 
 class Dmc(Stack):
     Parameters = DmcParameters
-    PAPER = {"views": "raw"}  # noqa: RUF012
+    PAPER = {"views": "raw", "calibrated": False}  # noqa: RUF012
 
     def __init__(self, parameters: DmcParameters, resources: Resources) -> None:
         views = ["raw"] if parameters.views == "raw" else ["header", "text"]
         memory = (resources.memory - OWN_BYTES) // len(views)
         members = [DmcMember(parameters, view, memory) for view in views]
-        self.arrange(views, [Tier(members, WORTH)])
+        self.arrange(views, [Tier(members, WORTH)], calibrated=parameters.calibrated)

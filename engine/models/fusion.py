@@ -65,7 +65,8 @@ class Fusion(Stack):
         grams = GramMember("svm", parameters.rehearsals, share, parameters.bayes)
         second: list[Member] = []
         if parameters.ppm:
-            second += [PpmMember(PpmParameters(), view, share, 2.5) for view in COMPRESSED]
+            ppm = PpmParameters(update_exclusion=False)
+            second += [PpmMember(ppm, view, share, 2.5) for view in COMPRESSED]
         if parameters.dmc:
             dmc = DmcParameters(adaptive=False)
             second += [DmcMember(dmc, view, share * 2, 0.5) for view in COMPRESSED]

@@ -17,7 +17,7 @@ from .stack import OWN_BYTES, Stack, Tier
 
 VIEWS = ("header", "text", "markup")
 LINEAR_PRIORS = {"all": 1.3, "header": 1.0, "text": 1.0, "markup": 0.3}
-BAYES_PRIORS = {"header": 1.0, "text": 1.0, "markup": 0.1}
+BAYES_PRIORS = {"header": 0.8, "text": 0.8, "markup": 0.1}
 # A larger table only spreads the same grams over more cache lines.
 LARGEST_TABLE = 32 << 20
 

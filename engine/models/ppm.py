@@ -21,6 +21,7 @@ class PpmParameters(Section, frozen=True):
     update_exclusion: bool = True  # count a byte only down to the context that knew it
     adaptive: bool = True  # learn a message, in scratch space, while scoring it
     views: Literal["separate", "raw"] = "separate"
+    calibrated: bool = True
 
 
 class PpmMember(Compressor):
@@ -51,10 +52,10 @@ class PpmMember(Compressor):
 
 class Ppm(Stack):
     Parameters = PpmParameters
-    PAPER = {"views": "raw", "order": 6, "exclusion": True}  # noqa: RUF012
+    PAPER = {"views": "raw", "calibrated": False, "order": 6, "exclusion": True}  # noqa: RUF012
 
     def __init__(self, parameters: PpmParameters, resources: Resources) -> None:
         views = ["raw"] if parameters.views == "raw" else ["header", "text"]
         memory = (resources.memory - OWN_BYTES) // len(views)
         members = [PpmMember(parameters, view, memory) for view in views]
-        self.arrange(views, [Tier(members, WORTH)])
+        self.arrange(views, [Tier(members, WORTH)], calibrated=parameters.calibrated)

@@ -49,7 +49,7 @@ class Sample:
         return Grams(tuple(self.windows.values()))
 
     def passages(self, name: str, weights: Sequence[float]) -> Iterator[Passage]:
-        """The words of a window, each with the weights of its bytes, and `…` for what is between."""
+        """The words of a window, each with the weights of its bytes, and `…` for each gap."""
         places: Sequence[int] = range(len(weights))
         if name == "text" and self._starts:
             places = [at + i for at in self._starts for i in range(PASSAGE)]

@@ -42,10 +42,13 @@ class Stack(Model):
         tiers: Sequence[Tier],
         rank: Ranker | None = None,
         sure: float = 0.0,
+        calibrated: bool = True,
     ) -> None:
         """`sure` is the ln odds, either way, at which the later tiers are skipped. It is up
-        to 6 higher while there is little ham to go on."""
+        to 6 higher while there is little ham to go on. Unless `calibrated`, only the members learn,
+        and the odds are a fixed function of their evidence."""
         self._views, self._rank, self._sure = views, rank, sure
+        self._calibrated = calibrated
         self._tiers = [tier for tier in tiers if tier.members]
         self._members = {next(iter(m.priors)): m for tier in tiers for m in tier.members}
         self._names: list[tuple[str, ...]] = []
@@ -73,6 +76,11 @@ class Stack(Model):
         return Opinion(log_odds, shares, caution=caution)
 
     def learn(self, message: Message, spam: bool) -> None:
+        if not self._calibrated:
+            self._key = object()
+            for member in self._members.values():
+                member.learn(Sample(message, self._views, self._rank), spam)
+            return
         reading = self._read(message)
         while len(reading.evidence) < len(self._tiers) and (sum(reading.shares) > 0) != spam:
             self._consult_next(reading)

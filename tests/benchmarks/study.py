@@ -6,26 +6,17 @@ CORPORA is a folder that holds `lingspam` and `trec07p`. Each method's run is ke
 and is repeated only if `--again` names the method (or `all`).
 """
 
-import argparse
-import csv
-import hashlib
 import io
 import re
-import subprocess
-from collections import defaultdict
-from pathlib import Path
-
-import msgspec
-import numpy as np
 
 from spamctl.cli.study import figures
 from spamctl.cli.study.tables import area, row_name
-from spamctl.engine.evaluation.results import Scores, Study
 from spamctl.engine.evaluation.variants import VARIANTS
-from tests.support.mail import COMMAND
 
-ROOT = Path(__file__).resolve().parents[2]
-PAGE, PICTURES, KEPT = ROOT / "docs/study.md", ROOT / "docs/study", ROOT / "build/study"
+from .pages import markdown, regenerate
+from .workloads import ROOT
+
+PICTURES = ROOT / "docs/study"
 
 PUBLISHED = ("dmc", "ppm", "bogofilter", "lr", "svm")
 TREC = "trec07p --limit 10000"
@@ -34,50 +25,6 @@ SIZES = {"small": "trec07p --limit 3300", "large": "trec07p --limit 18110"}
 HOLDOUT = "--preset paper --protocol holdout"
 CHI = "--sweep chi=0,0.5,4,16,64,256,1000,9000"
 WRONG = ("errors", "false positives", "false negatives")
-
-
-class Runner:
-    def __init__(self, corpora, again, jobs):
-        self.corpora, self.again, self.jobs = corpora, again, jobs
-        self.fresh = set()
-        self.commands = {}
-
-    def __call__(self, options, *methods):
-        """The (result, scores) pairs of one command."""
-        self.commands[" --method ".join([f"spamctl evaluate {options}", *methods])] = None
-        return [curve for method in methods for curve in self.one(options, method)]
-
-    def one(self, options, method):
-        line = f"{options} --method {method}"
-        stem = KEPT / hashlib.sha256(line.encode()).hexdigest()[:16]
-        results, scores = stem.with_suffix(".json"), stem.with_suffix(".csv")
-        if not results.exists() or ({method, "all"} & self.again and line not in self.fresh):
-            print("spamctl evaluate", line, flush=True)
-            arguments = [
-                "--config=/dev/null",
-                "evaluate",
-                *line.split(),
-                "--json",
-                "--scores",
-                scores,
-            ]
-            arguments += [f"--jobs={self.jobs}"] if self.jobs else []
-            results.write_bytes(subprocess.check_output([*COMMAND, *arguments], cwd=self.corpora))
-            self.fresh.add(line)
-        rows = defaultdict(list)
-        for *key, index, label, score in csv.reader(scores.read_text().splitlines()[1:]):
-            rows[tuple(key)].append((int(index), label == "spam", float(score)))
-        for result in msgspec.json.decode(results.read_bytes(), type=Study).results:
-            key = result.method_label, result.protocol_label, result.variant
-            yield result, Scores(*map(np.array, zip(*rows[key], strict=True)), None, None)
-
-
-def markdown(cells, corner="method"):
-    """A table of {(row, column): text}."""
-    rows, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
-    lines = [[corner, *columns], ["---"] * (len(columns) + 1)]
-    lines += [[row, *(cells.get((row, column), "") for column in columns)] for row in rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
 def by_protocol(curves):
@@ -195,26 +142,6 @@ def hybrid(run):
     yield picture("hybrid", panels)
 
 
-PARTS = {f.__name__: f for f in (table2, table3, table4, table5, table6, bayes, trees, hybrid)}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("corpora", type=Path)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parser.add_argument("--again", action="append", default=[], metavar="METHOD")
-    parser.add_argument("--jobs", type=int)
-    options = parser.parse_args()
-    KEPT.mkdir(parents=True, exist_ok=True)
-    run = Runner(options.corpora, set(options.again), options.jobs)
-    for name in options.parts or PARTS:
-        run.commands.clear()
-        blocks = list(PARTS[name](run))
-        blocks.insert(0, "\n".join(["```sh", *run.commands, "```"]))
-        start, end = f"<!-- {name} -->\n", f"\n<!-- /{name} -->"
-        before, rest = PAGE.read_text().split(start)
-        PAGE.write_text(before + start + "\n\n".join(blocks) + rest[rest.index(end) :])
-
-
 if __name__ == "__main__":
-    main()
+    parts = table2, table3, table4, table5, table6, bayes, trees, hybrid
+    regenerate(ROOT / "docs/study.md", parts, __doc__)

@@ -84,3 +84,11 @@ def test_status_tells_how_often_lessons_corrected_a_verdict(site):
     site.train([(mail.ham(3), False)])
     assert site.status()["corrections"] == {"lessons": 4, "ham": 1, "spam": 2}
     assert "75% of the last 4 lessons" in site.cli("status").stdout
+
+
+def test_of_a_labelled_corpus_only_the_commands_class_is_learned(tmp_path):
+    index = b"ham ../data/1\nspam ../data/2\nspam ../data/3\n"
+    files = {"data/1": mail.ham(1), "data/2": mail.spam(2), "data/3": mail.spam(3)}
+    corpus = mail.write_files(tmp_path / "corpus", files | {"full/index": index})
+    done = mail.cli("--state", tmp_path, "train-spam", corpus / "full" / "index")
+    assert done.stdout.startswith("spam: 2 new")

@@ -1,0 +1,174 @@
+"""The parts of docs/accuracy.md that `spamctl evaluate` cannot run: the mail has to be altered."""
+
+import html
+import random
+from functools import partial
+
+import numpy as np
+import psutil
+from sklearn.metrics import roc_auc_score
+
+from spamctl.engine.engine import Engine, new_model
+from spamctl.engine.message import read
+from spamctl.engine.settings import Learning, Scoring
+from spamctl.engine.store.replay import Replay
+
+from .pages import markdown
+from .workloads import labelled
+
+CORPORA = "spamassassin", "csdmc2010", "trec07p"
+LONGEST = 12_000
+PADDING_BYTES = 20_000
+
+
+def new_engine(memory_mb=256):
+    return Engine(new_model(Learning(memory_mb=memory_mb)), Scoring())
+
+
+def lesson(raw, spam):
+    reload = partial(read, raw, identify=True)
+    return reload(), spam, reload
+
+
+def trained(pairs):
+    replay = Replay(new_engine)
+    replay.teach_all(lesson(*pair) for pair in pairs)
+    return replay
+
+
+def area(labels, verdicts):
+    return f"{100 * (1 - roc_auc_score(labels, [verdict.score for verdict in verdicts])):.2g}"
+
+
+def flagged(verdicts):
+    return np.mean([verdict.kind == "spam" for verdict in verdicts])
+
+
+def rebuilt(message, *parts, stuffing=b""):
+    """The message's own fields over new (type, UTF-8) parts."""
+    fields = [b"%s: %s\n" % f for f in message.fields if not f[0].lower().startswith(b"content-")]
+    bodies = [b"Content-Type: text/%s; charset=utf-8\n\n%s\n" % part for part in parts]
+    head = b"".join([*fields[:1], stuffing, *fields[1:]])
+    if len(bodies) == 1:
+        return head + bodies[0]
+    head += b'Content-Type: multipart/alternative; boundary="=alt"\n\n'
+    return head + b"".join(b"--=alt\n" + body for body in bodies) + b"--=alt--\n"
+
+
+def disguises(spam, padding, stuffing):
+    """The spam as it was, and with good mail's text or fields put where they might hide it."""
+    parts = sorted((part for part in spam.parts if part.is_text), key=lambda part: part.is_html)
+    is_html, source = (parts[-1].is_html, parts[-1].source) if parts else (False, b"")
+    kind, escaped = b"html" if is_html else b"plain", html.escape(padding.decode()).encode()
+    page = source if is_html else html.escape(source.decode()).encode()
+    pad = escaped if is_html else padding
+    yield "none", rebuilt(spam, (kind, source))
+    yield "20 KB of ham before", rebuilt(spam, (kind, pad + b"\n" + source))
+    yield "20 KB of ham after", rebuilt(spam, (kind, source + b"\n" + pad))
+    hidden = b'<div style="display:none">%s</div>%s' % (escaped, page)
+    yield "20 KB of ham hidden", rebuilt(spam, (b"html", hidden))
+    yield "ham as the plain part", rebuilt(spam, (b"plain", padding), (b"html", page))
+    yield "200 fields of ham", rebuilt(spam, (kind, source), stuffing=stuffing)
+
+
+def padding(run):
+    cells, rng = {}, random.Random(1)
+    for name in CORPORA:
+        pairs = labelled(run.corpora / name)[:LONGEST]
+        engine, unseen = trained(pairs[::2]).engine, [(read(raw), s) for raw, s in pairs[1::2]]
+        hams = [message for message, spam in unseen if not spam]
+        texts = [message.text for message in hams if 500 < len(message.text) < 4000]
+        fields = [field for message in hams[:500] for field in message.fields]
+        verdicts = {}
+        for message in rng.sample([message for message, spam in unseen if spam], 500):
+            pad = b"\n".join(rng.sample(texts, 40))[:PADDING_BYTES].decode(errors="ignore").encode()
+            stuffing = b"".join(b"X-%s: %s\n" % field for field in rng.sample(fields, 200))
+            for disguise, raw in disguises(message, pad, stuffing):
+                verdicts.setdefault(disguise, []).append(engine.classify(read(raw)))
+        good = [engine.classify(message) for message in hams]
+        for disguise, bad in verdicts.items():
+            labels = [False] * len(good) + [True] * len(bad)
+            cells[disguise, name] = f"{area(labels, good + bad)} ({1 - flagged(bad):.1%})"
+    yield markdown(cells, "(1−AUC)% (spam missed)")
+
+
+def corrections(run):
+    cells = {}
+    for name in CORPORA:
+        pairs = labelled(run.corpora / name)[:LONGEST]
+        for row, everything in (("every message taught", True), ("mistakes only", False)):
+            replay, mended = trained(pairs[:1000]), []
+            for raw, spam in pairs[1000:]:
+                message, _, reload = lesson(raw, spam)
+                wrong = (replay.classify(message).kind == "spam") != spam
+                if wrong or everything:
+                    replay.teach(message, spam, reload)
+                if wrong:
+                    mended.append((replay.classify(message).kind == "spam") == spam)
+            cells[row, name] = f"{sum(mended)} of {len(mended)}"
+    yield markdown(cells, "mistakes mended by one lesson")
+
+
+def old_ham(run):
+    cells = {}
+    for name in CORPORA[::2]:  # those in order of delivery
+        pairs = labelled(run.corpora / name)
+        old, recent, future = np.split(
+            np.arange(len(pairs)), [len(pairs) // 2, len(pairs) * 3 // 4]
+        )
+        spam = [pairs[i] for i in recent if pairs[i][1]]
+        labels = np.array([pairs[i][1] for i in future])
+        for row, period in (("recent ham", recent), ("old ham", old)):
+            engine = trained([pairs[i] for i in period if not pairs[i][1]] + spam).engine
+            verdicts = np.array([engine.classify(read(pairs[i][0])) for i in future])
+            rates = f"{100 * flagged(verdicts[~labels]):.2f} / {100 - 100 * flagged(verdicts[labels]):.0f}"
+            cells[f"{row}, recent spam", name] = f"{area(labels, verdicts)} ({rates})"
+    yield markdown(cells, "(1−AUC)% (hm% / sm%)")
+
+
+def endurance(run):
+    pairs, cells = labelled(run.corpora / "trec07p"), {}
+    settings = {
+        "defaults": Replay(new_engine),
+        "16 MB cap": Replay(partial(new_engine, 16)),
+        "2,000 a class kept": Replay(new_engine, keep=2000),
+    }
+    for name in list(settings):
+        replay = settings.pop(name)
+        for start in range(0, len(pairs) - 1710, 6000):
+            stretch, verdicts = pairs[start : start + 6000], []
+            for pair in stretch:
+                message, spam, reload = lesson(*pair)
+                verdicts.append(replay.classify(message))
+                replay.teach(message, spam, reload)
+            errors = sum(
+                (v.kind == "spam") != s for v, (_, s) in zip(verdicts, stretch, strict=True)
+            )
+            cells[f"to {start + 6000:,}", name] = (
+                f"{area([s for _, s in stretch], verdicts)} ({errors})"
+            )
+    yield markdown(cells, "(1−AUC)% (errors)")
+    del replay
+    yield markdown(dict(flat_memory(pairs)), "lessons")
+
+
+def flat_memory(pairs):
+    """Each pass over the corpus has its letters permuted anew, so that all of it is news."""
+    letters, rng, taught = b"abcdefghijklmnopqrstuvwxyz", random.Random(1), 0
+    messages = [(read(raw).text[:4000], read(raw).header(b"subject"), spam) for raw, spam in pairs]
+    before, engine = psutil.Process().memory_info().rss, new_engine()
+    while taught < 400_000:
+        cipher, errors = bytes.maketrans(letters, bytes(rng.sample(letters, 26))), 0
+        for number in range(40_000):
+            text, subject, spam = messages[number % len(messages)]
+            message = read(
+                b"Subject: %s\n\n%s" % (subject.translate(cipher), text.translate(cipher))
+            )
+            errors += (engine.model.score(message) > 0) != spam
+            engine.learn(message, spam)
+        taught += 40_000
+        yield (
+            (f"{taught:,}", "process's growth, MB"),
+            (psutil.Process().memory_info().rss - before) >> 20,
+        )
+        yield (f"{taught:,}", "errors at even odds"), errors
