@@ -1,4 +1,8 @@
-"""Threads that do the scoring, so that a connection can stop waiting at its deadline."""
+"""Threads that do the scoring, so that a connection can stop waiting at its deadline.
+
+Models must never run in libmilter's threads. pymilter moves a connection's thread state between
+them, so a kernel that calls PyGILState_Ensure there finds a freed one, and crashes the daemon.
+"""
 
 import threading
 from collections.abc import Callable

@@ -2,6 +2,8 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from pathlib import Path
 
 import milter
 import pytest
@@ -69,6 +71,12 @@ def test_a_connection_that_pauses_and_so_changes_threads_keeps_its_message(daemo
             time.sleep(0.02)  # libmilter takes back a thread that has waited 1 ms
             daemon.check(mail.ham(3))
         assert content(client.end()) == expected(mail.spam(3))
+
+
+@pytest.mark.parametrize("name", ["_walk", "_fields", "_bytes", "_transfer"])
+def test_no_kernel_that_runs_in_libmilters_threads_looks_up_its_thread_state(name):
+    kernel = Path(import_module(f"spamctl.engine.message.{name}").__file__)
+    assert b"PyGILState_Ensure" not in kernel.read_bytes()
 
 
 def test_under_postfix_only_the_end_of_a_message_and_data_are_answered(daemon):
