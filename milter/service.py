@@ -113,7 +113,8 @@ class Service:
             transaction.inquiry = inquiry
             inquiry.examine(message, transaction)
         position = self._filter.position
-        return Scored(message, self._filter.classify(message), message.limits, position)
+        verdict = self._filter.classify(message, with_rules=True)
+        return Scored(message, verdict, message.limits, position)
 
     def _decide(
         self, rules: Rules, transaction: Transaction, origin: Origin, scored: Scored

@@ -121,8 +121,8 @@ def old_ham(run):
         for row, period in (("recent ham", recent), ("old ham", old)):
             engine = trained([pairs[i] for i in period if not pairs[i][1]] + spam).engine
             verdicts = np.array([engine.classify(read(pairs[i][0])) for i in future])
-            rates = f"{100 * flagged(verdicts[~labels]):.2f} / {100 - 100 * flagged(verdicts[labels]):.0f}"
-            cells[f"{row}, recent spam", name] = f"{area(labels, verdicts)} ({rates})"
+            hm, sm = 100 * flagged(verdicts[~labels]), 100 - 100 * flagged(verdicts[labels])
+            cells[f"{row}, recent spam", name] = f"{area(labels, verdicts)} ({hm:.2f} / {sm:.0f})"
     yield markdown(cells, "(1−AUC)% (hm% / sm%)")
 
 

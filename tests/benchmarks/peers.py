@@ -103,8 +103,7 @@ def rspamd(folder, taught):
         pids = [stack.enter_context(started("redis-server", *redis))]
         pids.append(stack.enter_context(started("rspamd", "--no-fork", "--insecure", *variables)))
         wait_for(lambda: is_listening(milter) and is_listening(controller), "rspamd")
-        log = folder / "rspamd.log"
-        wait_for(lambda: "hyperscan database" in log.read_text(), "rspamd's patterns", 600)
+        wait_for(lambda: any(compiled.glob("*.hs")), "rspamd's patterns", 600)
         until_quiet(pids)
         assert sum(teach(raw, spam) for raw, spam in taught) > 400, "rspamd learned too little"
         yield Server(("127.0.0.1", milter), pids, teach)

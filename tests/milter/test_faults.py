@@ -22,12 +22,12 @@ FAULTY = """
     from spamctl.engine.message import message
     classify, start = engine.Engine.classify, message.Reader.__init__
 
-    def faulty_classify(self, message):
+    def faulty_classify(self, message, *options):
         if b"crash" in message.text:
             raise KeyError(message.text)
         if b"hang" in message.text:
             threading.Event().wait()
-        return classify(self, message)
+        return classify(self, message, *options)
 
     def faulty_start(self, *arguments, **options):
         start(self, *arguments, **options)

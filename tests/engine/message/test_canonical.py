@@ -12,7 +12,7 @@ SCANNED = b"Received: %s\n%s%s" % (ARRIVAL.field(), FIELDS, BODY)
 DELIVERED = (
     b"From ana@example.org Mon Mar  4 08:00:00 2024\n"
     b"Return-Path: <ana@example.org>\nDelivered-To: ben@example.com\nX-Original-To: ben\n"
-    b"Received: from mx.example.com ([203.0.113.1]) by store with LMTP id 1; 4 Mar 2024 08:00 +0000\n"
+    b"Received: from mx.example.com ([203.0.113.1]) by store with LMTP; 4 Mar 2024 08:00 +0000\n"
     b"Received: from localhost (localhost [127.0.0.1]) by mx.example.com\n"
     b"Authentication-Results: mx.example.com; dkim=none\n"
     b"Received: from out.example.org (mail.example.org [192.0.2.7])\n"
