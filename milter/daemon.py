@@ -36,7 +36,7 @@ RELOAD = signal.SIGUSR1
 STOPS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 GRACE = 3.0  # seconds that messages in progress are given at a stop
 LISTENER_FAILED = -1
-FIXED = ("socket", "socket_mode", "socket_group", "metrics_port")  # until a restart
+FIXED = ("socket", "socket_mode", "socket_group", "one_core", "metrics_port")  # until a restart
 
 
 class Configuration(Protocol):
@@ -96,6 +96,12 @@ class Daemon:
         logging.basicConfig(handlers=[self._log], level=logging.INFO, force=True)
         self._filter = Filter(config.state, config.learning, config.scoring, config.store)
         self._filter.follow()
+        if config.milter.one_core:
+            # Python runs one thread at a time, and passing that turn between cores at every header
+            # costs more than a second core gives. This binds the threads started from here on, and
+            # not the follower's, whose rebuilds belong on other cores.
+            cores = sorted(os.sched_getaffinity(0))
+            os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})
         self._service = Service(self._filter, setup, self._log)
         self._callbacks = Callbacks(self._service, over_tcp=not self.endpoint.path)
         if port := config.milter.metrics_port:

@@ -74,7 +74,7 @@ class Service:
         self._filter = spam_filter
         self._log = log
         # Kernels run without the GIL. The spare threads keep small mail moving past large.
-        self._scorers = Scorers((os.cpu_count() or 1) + 2)
+        self._scorers = Scorers(len(os.sched_getaffinity(0)) + 3)
 
     def conclude(self, setup: Setup, transaction: Transaction, queue_id: str) -> Decision:
         """Decide and log. Whatever goes wrong, there is a decision."""

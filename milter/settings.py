@@ -34,6 +34,7 @@ class Milter(Section, frozen=True):
     socket_group: str = ""
     deadline: Annotated[float, Meta(gt=0, le=300)] = 10.0
     on_fault: Literal["deliver", "tempfail"] = "deliver"
+    one_core: bool = True
     metrics_port: Port | None = None
 
     def __post_init__(self) -> None:

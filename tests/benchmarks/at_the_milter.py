@@ -3,9 +3,11 @@
 import os
 import re
 import socket
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 from spamctl.engine.filter import Filter
 from spamctl.engine.models.registry import METHODS
@@ -25,8 +27,9 @@ COLUMNS = "messages/s", "× rspamd", "CPU ms", "× rspamd", "p50 ms", "p99 ms", 
 
 
 @contextmanager
-def daemon(folder, mboxes, method="fusion"):
-    running = Daemon(folder / method, config=f'[learning]\nmethod = "{method}"\n')
+def daemon(folder, mboxes, method="fusion", path=None):
+    config = f'[learning]\nmethod = "{method}"\n[milter]\nsocket_mode = "666"\n'
+    running = Daemon(folder / method, config=config, path=path)
     train(running.state, *mboxes, "--config", running.config)
     with running:
         yield running, peers.Server(running.address, [running.process.pid])
@@ -106,12 +109,16 @@ def smtp(workload, folder):
             wait_for(lambda: postfix.mailbox.exists() and len(os.listdir(postfix.mailbox)) == count)
             return time.perf_counter() - began
 
-    with (
-        daemon(folder, write_classes(folder, workload.taught)) as (running, _),
-        peers.idle_milter() as floor,
-    ):
-        sockets = None, f"inet:{floor.address[1]}@127.0.0.1", running.socket
-        times = medians(3, *(lambda each=each: seconds(each) for each in sockets))
+    # Unix sockets, as the package has it, in a folder that Postfix's user can reach.
+    with tempfile.TemporaryDirectory(dir="/tmp") as sockets:
+        os.chmod(sockets, 0o755)
+        mboxes = write_classes(folder, workload.taught)
+        with (
+            daemon(folder, mboxes, path=f"{sockets}/spamctl") as (running, _),
+            peers.idle_milter(f"{sockets}/idle"),
+        ):
+            milters = None, f"unix:{sockets}/idle", running.socket
+            times = medians(3, *(partial(seconds, each) for each in milters))
     names = "no milter", "pymilter doing nothing", "spamctl"
     rows = [(name, count / s, times[0] / s) for name, s in zip(names, times, strict=True)]
     table(f"Through Postfix, {workload.name}", ("", "messages/s", "× no milter"), rows)

@@ -1,6 +1,7 @@
 """The other filters, on loopback and with nothing that asks the network, and the floor."""
 
 import http.client
+import os
 import shutil
 import socket
 import subprocess
@@ -19,16 +20,18 @@ RSPAMD_ONLINE = """arc asn bimi dkim dkim_signing dmarc fuzzy_check greylist hfi
     mid multimap mx_check neural once_received phishing ratelimit rbl replies reputation
     rspamd_update spf surbl url_redirector whitelist"""
 IDLE_MILTER = """
-import sys, milter
+import os, sys, milter
 def ignore(*arguments): return milter.NOREPLY
-def negotiate(context, options):  # DATA is answered, or Postfix would wait for a delayed ACK
+def negotiate(context, options):
     options[1] &= (milter.P_NR_CONN | milter.P_NR_HELO | milter.P_NR_MAIL | milter.P_NORCPT
-        | milter.P_NR_HDR | milter.P_NOEOH | milter.P_NR_BODY | milter.P_NOUNKNOWN)
+        | milter.P_NR_HDR | milter.P_NOEOH | milter.P_NR_BODY | milter.P_NOUNKNOWN
+        | milter.P_NODATA)
     options[2:] = 0, 0
     return milter.CONTINUE
 for step in "connect", "helo", "envfrom", "header", "body":
     getattr(milter, f"set_{step}_callback")(ignore)
 milter.set_eom_callback(lambda context: milter.CONTINUE)
+os.umask(0)
 milter.setconn(sys.argv[1])
 milter.register("idle", negotiate=negotiate)
 milter.setbacklog(1024)
@@ -63,11 +66,12 @@ def until_quiet(pids):
 
 
 @contextmanager
-def idle_milter():
+def idle_milter(path=None):
     port = free_port()
-    with started(sys.executable, "-Pc", IDLE_MILTER, f"inet:{port}@127.0.0.1", stop="kill") as pid:
-        wait_for(lambda: is_listening(port))
-        yield Server(("127.0.0.1", port), [pid])
+    name = f"unix:{path}" if path else f"inet:{port}@127.0.0.1"
+    with started(sys.executable, "-Pc", IDLE_MILTER, name, stop="kill") as pid:
+        wait_for(lambda: os.path.exists(path) if path else is_listening(port))
+        yield Server(path or ("127.0.0.1", port), [pid])
 
 
 @contextmanager
