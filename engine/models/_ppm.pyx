@@ -105,24 +105,22 @@ cdef inline Entry *look_up(const Table *table, uint64_t key) noexcept nogil:
     return stored(table, key)
 
 
-cdef inline Entry *writable(Table *table, uint64_t key) noexcept nogil:
-    cdef Copy *copy
-    if table.copies:
-        copy = copy_slot(table, key)
-        if not copy.key:
-            copy.key, copy.entry = key, stored(table, key)[0]
-        return &copy.entry
+cdef inline Entry *copied(Table *table, uint64_t key) noexcept nogil:
+    cdef Copy *copy = copy_slot(table, key)
+    if not copy.key:
+        copy.key, copy.entry = key, stored(table, key)[0]
+    return &copy.entry
+
+
+cdef inline Entry *inserted(Table *table, uint64_t key) noexcept nogil:
     cdef Entry *entry = stored(table, key)
     cdef Entry *bucket
-    cdef int way, worth, least = 1 << 30
+    cdef int way, least = 1 << 30
     if entry == &ABSENT:
         bucket = bucket_of(table, mixed(key))
         for way in range(WAYS):
-            worth = 4 * min(bucket[way].count[0] + bucket[way].count[1] + bucket[way].total[0]
-                            + bucket[way].total[1], 32) - <uint8_t>(table.epoch - bucket[way].epoch)
-            worth = worth if bucket[way].check else -256
-            entry = bucket + way if worth < least else entry
-            least = min(worth, least)
+            least = min(least, worth(bucket + way, table.epoch) * WAYS + way)
+        entry = bucket + least % WAYS
         entry[0] = ABSENT
         entry.check = <uint16_t>(mixed(key) >> 16) | 1
         table.written += 1
@@ -130,10 +128,15 @@ cdef inline Entry *writable(Table *table, uint64_t key) noexcept nogil:
     return entry
 
 
-cdef inline void fetch(const Table *table, uint64_t history, int longest) noexcept nogil:
-    cdef int length
-    for length in range(2, longest + 1):
-        prefetch(bucket_of(table, mixed(key_of(history, length))))
+cdef inline int worth(const Entry *entry, uint8_t epoch) noexcept nogil:
+    """0 for a free slot. Each use counts for as much as four epochs of age."""
+    cdef int uses = entry.count[0] + entry.count[1] + entry.total[0] + entry.total[1]
+    return (256 + 4 * min(uses, 32) - <uint8_t>(epoch - entry.epoch)) * (entry.check & 1)
+
+
+cdef inline Entry *bucket_for(const Table *table, uint64_t history, int length) noexcept nogil:
+    """To prefetch. That is left to callers: GCC drops a function that does nothing else."""
+    return bucket_of(table, mixed(key_of(history, length)))
 
 
 cdef inline bint has(const Excluded *excluded, uint8_t symbol) noexcept nogil:
@@ -190,13 +193,17 @@ cdef inline double chance(
     return above / (below * max(256 - excluded.count, 1))
 
 
-cdef inline void count_string(
-    Entry *context, Entry *string, uint8_t symbol, int label
-) noexcept nogil:
-    if not (string.count[0] or string.count[1]):
-        string.sibling = context.follower if context.total[0] or context.total[1] else symbol
-        context.follower = symbol
-    context.distinct[label] += not string.count[label] and context.distinct[label] < 255
+cdef inline void link(Entry *context, Entry *string, uint8_t symbol) noexcept nogil:
+    """Put a string that is new to both classes on its context's list. Masks stand in for
+    branches, which would be mispredicted half of the time."""
+    cdef uint8_t new = -<uint8_t>((string.count[0] | string.count[1]) == 0)
+    cdef uint8_t first = -<uint8_t>((context.total[0] | context.total[1]) == 0)
+    string.sibling ^= (string.sibling ^ (symbol & first | context.follower & ~first)) & new
+    context.follower ^= (context.follower ^ symbol) & new
+
+
+cdef inline void count_string(Entry *context, Entry *string, int label) noexcept nogil:
+    context.distinct[label] += (string.count[label] == 0) & (context.distinct[label] < 255)
     string.count[label] += string.count[label] < 0xFFFF
     context.total[label] += context.total[label] < 0xFFFF
 
@@ -249,7 +256,7 @@ cdef class PpmKernel:
         cdef Table table = self.table()
         if text.shape[0]:
             with nogil:
-                self.adapt(&table, &self.head.root, &text[0], text.shape[0], spam, spam, NULL)
+                self.adapt(&table, &self.head.root, &text[0], text.shape[0], spam, NULL, False)
             self.head.written = table.written
 
     def predict(self, const uint8_t[::1] text, double[::1] chances):
@@ -275,7 +282,10 @@ cdef class PpmKernel:
         if not table.copies:
             raise MemoryError
         with nogil:
-            self.adapt(&table, &root, &text[0], length, 0, 1, &chances[0])
+            if self.exclusion:
+                self.adapt(&table, &root, &text[0], length, 0, &chances[0], True)
+            else:
+                self.adapt(&table, &root, &text[0], length, 0, &chances[0], False)
         free(table.copies)
 
     cdef inline void read(
@@ -289,7 +299,8 @@ cdef class PpmKernel:
         rows[0][0] = rows[1][0] = &self.head.root
         for i in range(-AHEAD, length):
             future = future << 8 | text[min(i + AHEAD, length - 1)]
-            fetch(table, future, self.order + 1)
+            for k in range(2, self.order + 2):
+                prefetch(bucket_for(table, future, k))
             if i < 0:
                 continue
             order = min(i, self.order)
@@ -301,37 +312,45 @@ cdef class PpmKernel:
                 )
             history = history << 8 | text[i]
 
-    cdef void adapt(
-        self, Table *table, Entry *root, const uint8_t *text, Py_ssize_t length, int first_label,
-        int last_label, double *chances,
+    cdef inline void adapt(
+        self, Table *shared, Entry *root, const uint8_t *text, Py_ssize_t length, int spam,
+        double *chances, bint exclusion,
     ) noexcept nogil:
-        """Count the text in some classes, predicting each byte first if there are `chances`."""
+        """Count the text in one class or, with `chances`, predict each byte and then count it in
+        the copies of both. Callers pass constants, so that each gets a loop of its own."""
+        cdef Table table = shared[0]  # a local, which no store to an entry can be taken to change
         cdef Entry *rows[2][LONGEST + 1]
         cdef Entry **contexts
         cdef Entry **strings
-        cdef uint64_t history = 0, future = 0
+        cdef uint64_t history = 0, future = 0, key
         cdef Py_ssize_t i
-        cdef int k, label, order
-        cdef bint known
+        cdef int k, label, order, longest = self.order
+        cdef bint known, update_exclusion = self.update_exclusion
+        cdef uint8_t symbol
         rows[0][0] = rows[1][0] = root
         for i in range(-AHEAD, length):
             future = future << 8 | text[min(i + AHEAD, length - 1)]
-            fetch(table, future, self.order + 1)
+            for k in range(2, longest + 2):
+                prefetch(bucket_for(&table, future, k))
             if i < 0:
                 continue
-            order, contexts, strings = min(i, self.order), rows[~i & 1], rows[i & 1]
-            for k in range(1, order + 2):
-                strings[k] = writable(table, key_of(history << 8 | text[i], k))
-            for label in range(first_label, last_label + 1):
-                if chances:
-                    chances[label * length + i] = chance(
-                        table, history, order, contexts, strings, label, self.exclusion
-                    )
+            order, contexts, strings, symbol = min(i, longest), rows[~i & 1], rows[i & 1], text[i]
+            for k in range(order + 1):
+                key = key_of(history << 8 | symbol, k + 1)
+                strings[k + 1] = copied(&table, key) if chances else inserted(&table, key)
+            for label in range(2 if chances else 0):
+                chances[label * length + i] = chance(
+                    &table, history, order, contexts, strings, label, exclusion
+                )
+            for k in range(order + 1 if exclusion or not chances else 0):
+                link(contexts[k], strings[k + 1], symbol)
+            for label in range(spam, 2 if chances else spam + 1):
                 for k in range(order, -1, -1):
-                    known = strings[k + 1].count[label]
-                    count_string(contexts[k], strings[k + 1], text[i], label)
-                    if contexts[k].total[label] > LARGEST_TOTAL and not table.copies:
-                        halve(table, key_of(history, k), contexts[k], label)
-                    if known and self.update_exclusion:
+                    known = strings[k + 1].count[label] > 0
+                    count_string(contexts[k], strings[k + 1], label)
+                    if not chances and contexts[k].total[label] > LARGEST_TOTAL:
+                        halve(&table, key_of(history, k), contexts[k], label)
+                    if known & update_exclusion:
                         break
-            history = history << 8 | text[i]
+            history = history << 8 | symbol
+        shared.written = table.written
