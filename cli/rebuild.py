@@ -4,7 +4,7 @@ import click
 
 from ..engine.store.builder import Builder
 from .config import Locations
-from .state import engine_for, own_journal
+from .state import built, own_journal
 
 
 @click.command("rebuild")
@@ -21,5 +21,5 @@ def command(locations: Locations) -> None:
         with journal.writing() as ledger:
             ledger.recipe = builder.recipe
             ledger.rebuild("on request")
-    engine = engine_for(config)
+    engine = built(config)
     print(f"rebuilt {config.learning.method} from {engine.ham:,} ham and {engine.spam:,} spam")

@@ -1,5 +1,6 @@
 """The configured state folder, opened as each command needs it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
@@ -55,3 +56,9 @@ def engine_for(config: Config, method: str | None = None, *, brief: bool = True)
     ):
         spam_filter.refresh(progress.update)
         return spam_filter.engine
+
+
+def built(config: Config) -> "Engine":
+    """As `engine_for`, for commands that cause a rebuild: the daemon's mail comes first."""
+    os.nice(10)
+    return engine_for(config)

@@ -15,7 +15,7 @@ from ..engine.store.trainer import Trainer, teacher_for
 from .config import Config, Locations
 from .inputs import Inputs, paths_argument
 from .progress import Progress
-from .state import engine_for, journal_of
+from .state import built, journal_of
 from .summary import summary_line
 from .terminal import warn
 
@@ -51,7 +51,7 @@ def make_models_ready(config: Config, summary: Summary) -> None:
             with journal_of(config) as journal:
                 tally = journal.head().tally
             if tally.ham and tally.spam:
-                engine_for(config)
+                built(config)
 
 
 def make_command(label: str, example: str) -> click.Command:

@@ -15,8 +15,9 @@ from .base import EVEN_COST, State
 DATE = re.compile(rb"\b(\d\d?) ([a-z]{3}) (\d{4})\b")
 MONTHS = b"janfebmaraprmayjunjulaugsepoctnovdec"
 DATES = 15  # kept of each class; their median withstands a few forged ones
-HALVING_HAM = 280  # lessons at which caution is down to half
-STALE_DAYS = 22
+HALVING_HAM = 160  # lessons at which ham is half as scarce as with none
+STALE_DAYS = 14
+LEAST = 0.5  # the next ham is never quite like the last
 # Up to these ln odds a score is left alone, so that tempering barely changes the order of scores.
 KNEE = 1.7
 
@@ -73,11 +74,12 @@ class Caution:
         ham_day = sorted(figures[HAM_DAYS:SPAM_DAYS])[DATES // 2]
         days_behind = sorted(figures[SPAM_DAYS:])[DATES // 2] - ham_day if ham_day else 0
         scarcity = self.scarcity
-        return scarcity * (
-            3.5 * scarcity * min(1, ratio) ** 2  # there is little ham, and no more than spam
-            + 3.2 * max(0, math.log(ratio / 4))  # nearly all lessons are spam
-            + 9.0 * max(0, math.log(hard_ratio))  # spam has moved the models more than ham has
-            + 4.0 * min(1, max(0, days_behind) / STALE_DAYS)  # all the ham is older than the spam
+        return LEAST + scarcity * (
+            5.4 * scarcity * min(1, ratio) ** 2  # there is little ham, and no more than spam
+            + 0.8 * min(1, max(0, math.log(ratio)))  # most lessons are spam
+            + 2.7 * max(0, math.log(ratio / 3.7))  # nearly all are
+            + 9.3 * max(0, math.log(hard_ratio))  # spam has moved the models more than ham has
+            + 4.7 * min(1, max(0, days_behind) / STALE_DAYS)  # all the ham is older than the spam
         )
 
     def state(self) -> State:

@@ -139,7 +139,7 @@ class Stack(Model):
         if reading is None or reading.lessons != lessons:
             reading = Reading(Sample(message, self._views, self._rank), lessons)
             self._consult_next(reading)
-            sure = self._sure + 6 * self._caution.scarcity**2
+            sure = self._sure + 6 * self._caution.scarcity**1.5
             while len(reading.evidence) < len(self._tiers) and abs(sum(reading.shares)) < sure:
                 self._consult_next(reading)
             message.memo[self._key] = reading

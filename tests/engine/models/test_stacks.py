@@ -151,7 +151,7 @@ def test_caution_rises_when_ham_is_scarce_outnumbered_or_stale():
     even = mail.stream(200)
     later = [(mail.spam(n, when=mail.START + timedelta(days=90)), True) for n in range(300, 320)]
     reports = [(mail.spam(n, when=mail.START, confusion=0.5), True) for n in range(300, 400)]
-    assert caution(mail.stream(2000)) < 0.3 < caution(even) < caution(even[:60])
+    assert caution(mail.stream(2000)) < 0.7 < caution(even) < caution(even[:60])
     assert caution(even + later) > caution(even) + 1
     assert caution(even + reports) > caution(even) + 1
 
