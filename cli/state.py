@@ -60,5 +60,5 @@ def engine_for(config: Config, method: str | None = None, *, brief: bool = True)
 
 def built(config: Config) -> "Engine":
     """As `engine_for`, for commands that cause a rebuild: the daemon's mail comes first."""
-    os.nice(10)
+    os.nice(15)
     return engine_for(config)

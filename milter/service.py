@@ -73,8 +73,8 @@ class Service:
         self.observer: Callable[[Decision, float], None] | None = None
         self._filter = spam_filter
         self._log = log
-        # Kernels run without the GIL. The spare threads keep small mail moving past large.
-        self._scorers = Scorers(len(os.sched_getaffinity(0)) + 3)
+        # The spare thread keeps small mail moving past large. More would make waits less even.
+        self._scorers = Scorers(len(os.sched_getaffinity(0)) + 1)
 
     def conclude(self, setup: Setup, transaction: Transaction, queue_id: str) -> Decision:
         """Decide and log. Whatever goes wrong, there is a decision."""

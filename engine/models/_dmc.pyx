@@ -95,11 +95,10 @@ cdef class DmcKernel:
     cdef uint32_t *origins
     cdef uint32_t capacity
     cdef float often, elsewhere, floor
-    cdef bint adaptive
 
-    def __init__(self, memory, float often, float elsewhere, float floor, bint adaptive):
+    def __init__(self, memory, float often, float elsewhere, float floor):
         cdef uint8_t[::1] view = memory
-        self.memory, self.adaptive = memory, adaptive
+        self.memory = memory
         self.often, self.elsewhere, self.floor = often, elsewhere, floor
         self.capacity = min(view.shape[0] // (sizeof(Node) + sizeof(uint32_t)), 1U << 30)
         if self.capacity < BRAID + 4096:
@@ -157,13 +156,14 @@ cdef class DmcKernel:
                     node = step(&walk, node, text[i] >> shift & 1)
             self.nodes[0].next[0] = walk.used
 
-    def predict(self, const uint8_t[::1] text, double[::1] chances):
-        """Fill in the probability of each byte. The model is not changed."""
+    def predict(self, const uint8_t[::1] text, double[::1] chances, bint adaptive):
+        """Fill in the probability of each byte. If `adaptive`, those before it are learned first,
+        in scratch space: the model is never changed."""
         if chances.shape[0] < text.shape[0]:
             raise ValueError("no room for the probabilities")
         if text.shape[0]:
             with nogil:
-                if self.adaptive:
+                if adaptive:
                     self.predict_adapting(&text[0], text.shape[0], &chances[0])
                 else:
                     self.predict_in_lanes(&text[0], text.shape[0], &chances[0])

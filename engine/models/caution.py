@@ -64,7 +64,9 @@ class Caution:
             figures[SPAM_DAYS + int(figures[SPAM]) % DATES] = day
         elif day > (oldest := min(newest := figures[HAM_DAYS:SPAM_DAYS].tolist())):
             figures[HAM_DAYS + newest.index(oldest)] = day
-        figures[VALUE] = self._weigh()
+        # With this much ham it is small and slow to change, and bulk training is spared the work.
+        if figures[HAM] < 10 * HALVING_HAM or not (figures[HAM] + figures[SPAM]) % 16:
+            figures[VALUE] = self._weigh()
 
     def _weigh(self) -> float:
         """The weights were fitted to the feedback regimes of docs/accuracy.md."""

@@ -13,7 +13,8 @@ from .sample import Sample
 from .stack import OWN_BYTES, Stack, Tier
 
 CLASSES = ("ham", "spam")
-WORTH = 24  # ln odds for a nat a byte in every view
+WORTH, ADAPTED_WORTH = 14, 22  # ln odds for a nat a byte in every view
+SURE = 4.0  # ln odds
 
 
 class DmcParameters(Section, frozen=True):
@@ -21,7 +22,8 @@ class DmcParameters(Section, frozen=True):
     often: Annotated[float, Meta(ge=0.5, le=1e4)] = 2.0
     elsewhere: Annotated[float, Meta(ge=0.5, le=1e4)] = 2.0
     floor: Annotated[float, Meta(ge=1e-6, le=10)] = 0.02  # added to each count to predict
-    adaptive: bool = True  # learn a message, in scratch space, while scoring it
+    # When to learn a message, in scratch space, while scoring it. That is much slower.
+    adaptive: Literal["never", "unsure", "always"] = "unsure"
     views: Literal["separate", "raw"] = "separate"
     calibrated: bool = True
 
@@ -34,11 +36,12 @@ class DmcMember(Compressor):
 
     def _kernel(self, memory: memoryview) -> DmcKernel:
         p = self._parameters
-        return DmcKernel(memory, p.often, p.elsewhere, p.floor, p.adaptive)
+        return DmcKernel(memory, p.often, p.elsewhere, p.floor)
 
-    def predict(self, text: bytes, chances: Doubles) -> None:
-        self._kernels[0].predict(text, chances)
-        self._kernels[1].predict(text, chances[len(text) :])
+    def predict(self, text: bytes, chances: Doubles, adaptive: bool = False) -> None:
+        adaptive |= self._parameters.adaptive == "always"
+        self._kernels[0].predict(text, chances, adaptive)
+        self._kernels[1].predict(text, chances[len(text) :], adaptive)
 
     def learn(self, sample: Sample, spam: bool) -> None:
         self._kernels[spam].learn(sample.windows[self.view])
@@ -54,12 +57,37 @@ class DmcMember(Compressor):
         return sum(kernel.size for kernel in self._kernels)
 
 
+class SecondLook(Compressor):
+    """Another member's machines, adapting while they score. That member learns and keeps them."""
+
+    def __init__(self, member: DmcMember) -> None:
+        super().__init__("dmc-adapted", member.view, 3)
+        self._member = member
+
+    def predict(self, text: bytes, chances: Doubles) -> None:
+        self._member.predict(text, chances, adaptive=True)
+
+    def learn(self, sample: Sample, spam: bool) -> None:
+        pass
+
+    def state(self) -> State:
+        return {}
+
+    def restore(self, state: State) -> None:
+        pass
+
+    def size(self) -> int:
+        return 0
+
+
 class Dmc(Stack):
     Parameters = DmcParameters
-    PAPER = {"views": "raw", "calibrated": False}  # noqa: RUF012
+    PAPER = {"views": "raw", "adaptive": "always", "calibrated": False}  # noqa: RUF012
 
     def __init__(self, parameters: DmcParameters, resources: Resources) -> None:
         views = ["raw"] if parameters.views == "raw" else ["header", "text"]
         memory = (resources.memory - OWN_BYTES) // len(views)
         members = [DmcMember(parameters, view, memory) for view in views]
-        self.arrange(views, [Tier(members, WORTH)], calibrated=parameters.calibrated)
+        second = [SecondLook(member) for member in members if parameters.adaptive == "unsure"]
+        tiers = [Tier(members, WORTH), Tier(second, ADAPTED_WORTH)]
+        self.arrange(views, tiers, sure=SURE, calibrated=parameters.calibrated)

@@ -68,8 +68,7 @@ class Fusion(Stack):
             ppm = PpmParameters(update_exclusion=False)
             second += [PpmMember(ppm, view, share, 2.5) for view in COMPRESSED]
         if parameters.dmc:
-            dmc = DmcParameters(adaptive=False)
-            second += [DmcMember(dmc, view, share * 2, 0.5) for view in COMPRESSED]
+            second += [DmcMember(DmcParameters(), view, share * 2, 0.5) for view in COMPRESSED]
         self._hybrid: Hybrid | None = None
         if parameters.hybrid:
             second.append(member := HybridMember(replace(resources, memory=share * 7 // 8)))

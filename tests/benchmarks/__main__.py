@@ -11,6 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from .at_the_milter import milter, smtp
+from .attributes import attributes
 from .commands import commands, evaluation
 from .in_bulk import bulk
 from .workloads import ROOT, workload
@@ -21,6 +22,7 @@ PARTS = {
     "milter": (milter, USUAL),
     "smtp": (smtp, USUAL),
     "bulk": (bulk, (*USUAL, "trec07p")),
+    "attributes": (attributes, ("spamassassin", "trec07p")),
     "commands": (commands, USUAL[:1]),
     "evaluation": (evaluation, USUAL[:1]),
 }

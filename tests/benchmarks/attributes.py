@@ -1,26 +1,19 @@
-"""CPU time of the attributes of a message, and of fitting a tree beside scikit-learn's.
+"""CPU time of the attributes of a message, and of fitting a tree beside scikit-learn's."""
 
-    python -m tests.benchmarks.attributes CORPUS
-
-Fitting needs a corpus of 10,000 messages; a smaller one is used whole.
-"""
-
-import sys
 import time
-from itertools import islice
-from pathlib import Path
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from spamctl.engine.attributes._words import find_words
 from spamctl.engine.attributes.rules import load_rules
-from spamctl.engine.corpora import open_mail
 from spamctl.engine.message import read
 from spamctl.engine.models import _weights, registry
 from spamctl.engine.models.base import Resources
 from spamctl.engine.models.ensembles import Fitter
 from tests.support.tables import LEAVES, table_of
+
+from .measure import table
 
 
 def least_seconds(job, repeats):
@@ -66,10 +59,10 @@ def attribute_matrix(lessons):
 
 def fit_seconds(x, y, repeats=3):
     """CPU seconds to grow a full tree by entropy, each from the layout that suits it best."""
-    table = table_of(x, y)
-    weights = _weights.by_class(table, 1, 1)
+    rows = table_of(x, y)
+    weights = _weights.by_class(rows, 1, 1)
     floats = np.asfortranarray(x, dtype=np.float32)
-    tree, hybrid = (Fitter(table, LEAVES | {"bayes": bayes}, len(y)) for bayes in (False, True))
+    tree, hybrid = (Fitter(rows, LEAVES | {"bayes": bayes}, len(y)) for bayes in (False, True))
     jobs = {
         "tree": lambda: tree.boost(weights, 0, 1),
         "hybrid": lambda: hybrid.boost(weights, 0, 1),
@@ -78,14 +71,15 @@ def fit_seconds(x, y, repeats=3):
     return {name: least_seconds(job, repeats) for name, job in jobs.items()}
 
 
-def main(corpus):
-    lessons = [(mail.raw, mail.spam) for mail in islice(open_mail(corpus), 10_000)]
-    for step, seconds in attribute_seconds([raw for raw, _ in lessons]).items():
-        print(f"{step:<14}{seconds * 1e6:8.1f} µs a message")
+def attributes(workload, folder):
+    lessons = (workload.taught + workload.unseen)[:10_000]
+    steps = attribute_seconds([raw for raw, _ in lessons])
+    table(
+        f"Attributes, {workload.name}",
+        ("", "µs a message"),
+        [(k, v * 1e6) for k, v in steps.items()],
+    )
     x, y = attribute_matrix(lessons)
-    for name, seconds in fit_seconds(x, y).items():
-        print(f"{name:<14}{seconds * 1e3:8.1f} ms to fit {x.shape[0]:,} × {x.shape[1]}")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    fits = fit_seconds(x, y)
+    rows = [(name, s * 1e3, fits["scikit-learn"] / s) for name, s in fits.items()]
+    table(f"Fitting {len(x):,} × {x.shape[1]}, {workload.name}", ("", "ms", "× as fast"), rows)

@@ -45,13 +45,13 @@ class Reference:
             yield chance
 
 
-def kernel(adaptive=False, size=2 << 20):
-    return DmcKernel(allocate(size), 2, 2, FLOOR, adaptive)
+def kernel(size=2 << 20):
+    return DmcKernel(allocate(size), 2, 2, FLOOR)
 
 
-def predicted(model, text):
+def predicted(model, text, adaptive=False):
     chances = doubles(len(text))
-    model.predict(text, chances)
+    model.predict(text, chances, adaptive)
     return chances.tolist()
 
 
@@ -68,12 +68,14 @@ def prose(seed, words=400):
 @pytest.mark.parametrize("adaptive", [False, True])
 @given(lessons=st.lists(TEXTS, max_size=8), text=TEXTS)
 def test_the_kernel_predicts_as_the_reference_does(adaptive, lessons, text):
-    model, reference = kernel(adaptive), Reference()
+    model, reference = kernel(), Reference()
     for lesson in lessons:
         model.learn(lesson)
         list(reference.walk(lesson, learn=True))
     before = bytes(model.memory)
-    assert predicted(model, text) == pytest.approx(list(reference.walk(text, adaptive)), rel=1e-3)
+    assert predicted(model, text, adaptive) == pytest.approx(
+        list(reference.walk(text, adaptive)), rel=1e-3
+    )
     assert bytes(model.memory) == before
 
 
