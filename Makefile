@@ -20,7 +20,7 @@ test: build
 lint: build
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(KERNELS)
+	@PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(KERNELS)
 	$(BIN)/mypy -p spamctl
 
 bench: build
@@ -42,8 +42,9 @@ $(VENV)/stamp: pyproject.toml
 	packaging/install-packages build
 	$(PYTHON) -m venv $(VENV)
 	CFLAGS="-O2 -std=gnu17" $(BIN)/pip install --quiet --editable '.[dev]'
-	touch $@
+	touch $@ build/kernels.stamp
 
-build/kernels.stamp: $(VENV)/stamp setup.py $(KERNELS)
-	$(BIN)/python setup.py --quiet build_ext --inplace
-	touch $@
+# The test spares a second compilation when pip has just done the first.
+build/kernels.stamp: setup.py $(KERNELS) | $(VENV)/stamp
+	@[ -e $@ ] && [ -z "$$(find $^ -newer $@)" ] || $(BIN)/python setup.py --quiet build_ext --inplace
+	@touch $@

@@ -27,14 +27,9 @@ for folder in FOLDERS:
         link.symlink_to(Path("../../..", folder))
 
 # No fused multiply-add: a score must not depend on which instructions the compiler picked.
-FLAGS = [
-    "-O3",
-    "-g0",
-    "-ffp-contract=off",
-    "-fno-math-errno",
-    "-Wno-unused-function",
-    "-Wno-sign-compare",
-]
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS += ["-DNDEBUG", "-fwrapv"]  # Python's own, which a CFLAGS in the environment would displace
+FLAGS += ["-Wno-unused-function", "-Wno-sign-compare"]
 # At its lowest level Cython warns of every `pointer[-1]`, which is sound C.
 Errors.LEVEL = 2
 

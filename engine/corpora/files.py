@@ -29,6 +29,18 @@ class Resumed:
 
 def unpacked(name: str, stream: IO[bytes]) -> tuple[bytes, Read]:
     """The first bytes of a stream's content, and the function that reads on."""
+    head, read = decompressed(name, stream)
+    if not has_mac_line_ends(head):
+        return head, read
+    return head.replace(b"\r", b"\n"), lambda size: read(size).replace(b"\r", b"\n")
+
+
+def has_mac_line_ends(head: bytes) -> bool:
+    """CR alone, as in the mailboxes of Eudora and other classic Mac OS clients."""
+    return ord("\n") not in head and ord("\r") in head
+
+
+def decompressed(name: str, stream: IO[bytes]) -> tuple[bytes, Read]:
     head = stream.read(HEAD)
     if not head.startswith(COMPRESSED) or (head.startswith(b"BZh") and head[4:10] != b"1AY&SY"):
         return head, stream.read
@@ -69,7 +81,7 @@ def read_message(path: str) -> bytes:
         descriptor = os.open(path, os.O_RDONLY)
         try:
             head = os.read(descriptor, HEAD)
-            if len(head) < HEAD and not head.startswith(COMPRESSED):
+            if len(head) < HEAD and not (head.startswith(COMPRESSED) or has_mac_line_ends(head)):
                 return head
         finally:
             os.close(descriptor)
