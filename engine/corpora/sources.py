@@ -50,8 +50,6 @@ def from_file(path: str) -> Iterator[Mail]:
 def from_stream(name: str, head: bytes, read: Read) -> Iterator[Mail]:
     if OPENING.match(head) and not name.lower().endswith(".eml"):
         yield from Mbox(name, head, read)
-    elif head.startswith(b"From ") and b"\r" in head and b"\n" not in head:
-        raise DataError(f"{name} ends its lines with CR alone: convert it with tr '\\r' '\\n'")
     elif name != STDIN and INDEX.match(head):
         yield from read_index(name, whole(name, head, read))
     elif head.startswith(b"PK\3\4") or head[257:263] in (b"ustar\0", b"ustar "):

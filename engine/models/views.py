@@ -28,6 +28,7 @@ SHARES = {
 }
 OTHER_SHARE = 120
 OTHER_BUDGET = 1000
+STUFFED = 120  # fields, more than real mail has: then only those named above are believed
 PART_SHARES = {b"content-type": 80, b"content-disposition": 80, b"content-transfer-encoding": 20}
 MARKUP_BYTES = 800
 MARKUP_LINKS = 10
@@ -38,7 +39,8 @@ RAW_BYTES = 2500
 
 def header(message: Message) -> bytes:
     """The fields, without dates: old ham beside recent spam must not make new mail look bad."""
-    return header_view(message.fields, message.charset, SHARES, OTHER_SHARE, OTHER_BUDGET)
+    budget = OTHER_BUDGET if len(message.fields) < STUFFED else 0
+    return header_view(message.fields, message.charset, SHARES, OTHER_SHARE, budget)
 
 
 def in_reading_order(message: Message) -> list[Part]:

@@ -13,7 +13,7 @@ import numpy as np
 from spamctl.engine.verdict import SPAM_SCORE
 
 from .hardships import corrections, endurance, old_ham, padding
-from .pages import markdown, regenerate
+from .pages import markdown, regenerate, two_digits
 from .workloads import ROOT
 
 ONLINE = {name: f"{name} --protocol online" for name in ("spamassassin", "csdmc2010", "trec07p")}
@@ -45,7 +45,7 @@ SETTLED = 1000  # messages
 
 
 def area(result):
-    return f"{result.measures.one_minus_auc_percent:.2g}"
+    return two_digits(result.measures.one_minus_auc_percent)
 
 
 def methods(run):
@@ -61,7 +61,7 @@ def settled(run):
             spam, score = scores.labels[SETTLED:], scores.scores[SETTLED:]
             flagged = score >= SPAM_SCORE
             rates[result.method, corpus] = (
-                f"{flagged[~spam].mean():.2%} / {1 - flagged[spam].mean():.1%}"
+                f"{flagged[~spam].mean():.3%} / {1 - flagged[spam].mean():.1%}"
             )
             if result.method == "fusion":
                 bands[corpus] = spam, 1 / (1 + np.exp(SPAM_SCORE - np.log(9) - score))

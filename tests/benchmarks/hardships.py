@@ -13,7 +13,7 @@ from spamctl.engine.message import read
 from spamctl.engine.settings import Learning, Scoring
 from spamctl.engine.store.replay import Replay
 
-from .pages import markdown
+from .pages import markdown, two_digits
 from .workloads import labelled
 
 CORPORA = "spamassassin", "csdmc2010", "trec07p"
@@ -37,7 +37,7 @@ def trained(pairs):
 
 
 def area(labels, verdicts):
-    return f"{100 * (1 - roc_auc_score(labels, [verdict.score for verdict in verdicts])):.2g}"
+    return two_digits(100 * (1 - roc_auc_score(labels, [verdict.score for verdict in verdicts])))
 
 
 def flagged(verdicts):

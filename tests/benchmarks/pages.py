@@ -54,6 +54,10 @@ class Runner:
             yield result, Scores(*map(np.array, zip(*rows[key], strict=True)), None, None)
 
 
+def two_digits(value):
+    return np.format_float_positional(value, 2, fractional=False, trim="-")
+
+
 def markdown(cells, corner="method"):
     """A table of {(row, column): text}."""
     rows, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))

@@ -86,7 +86,6 @@ def test_several_versions_of_a_corpus_are_not_mixed(tmp_path):
     [
         (b"", "holds no mail"),
         (b"\r\n \n", "holds no mail"),
-        (mbox([ham()]).replace(b"\n", b"\r"), "CR alone"),
         (b"PK\3\4rest", "archive"),
         (ham().decode().encode("utf-16"), "UTF-16"),
     ],
