@@ -28,7 +28,7 @@ SHARES = {
 }
 OTHER_SHARE = 120
 OTHER_BUDGET = 1000
-STUFFED = 120  # fields, more than real mail has: then only those named above are believed
+STUFFED = 150  # fields, more than real mail has: then only those named above are believed
 PART_SHARES = {b"content-type": 80, b"content-disposition": 80, b"content-transfer-encoding": 20}
 MARKUP_BYTES = 800
 MARKUP_LINKS = 10

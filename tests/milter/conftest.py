@@ -17,7 +17,7 @@ def trained(tmp_path_factory):
     """A state folder that tells made-up ham from spam. Tests that teach it take a copy."""
     state = tmp_path_factory.mktemp("trained") / "state"
     with Filter(state) as spam_filter:
-        spam_filter.train_all(mail.stream(120, start=10_000, confusion=0.1))
+        spam_filter.train_all(mail.stream(600, start=10_000, confusion=0.1))
         spam_filter.refresh()
     return state
 
