@@ -197,6 +197,6 @@ def test_the_log_line_explains_the_verdict_without_the_text(daemon):
     assert line["to"].startswith("<u0@example.com>,<u1@example.com>,")
     assert line["message-id"].encode() in raw
     assert line["content"] == line["score"] == content(reply)
-    assert int(line["position"]) >= 120
+    assert int(line["position"]) >= 600
     assert len(line["shares"].split(",")) > 1
     assert "private" not in daemon.log

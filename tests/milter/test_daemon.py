@@ -187,7 +187,7 @@ def test_metrics_are_served_on_loopback(start, trained):
     lines = opener.open(f"http://127.0.0.1:{port}/metrics").read().decode().splitlines()
     assert 'spamctl_messages_total{action="tag",verdict="spam"} 2.0' in lines
     assert 'spamctl_faults_total{reason="headers"} 1.0' in lines
-    assert 'spamctl_lessons{label="ham"} 60.0' in lines
+    assert 'spamctl_lessons{label="ham"} 300.0' in lines
     assert "spamctl_decision_seconds_count 4.0" in lines
     connections = psutil.Process(daemon.process.pid).net_connections()
     assert {one.laddr.ip for one in connections} == {"127.0.0.1"}
