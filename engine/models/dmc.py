@@ -14,7 +14,7 @@ from .stack import OWN_BYTES, Stack, Tier
 
 CLASSES = ("ham", "spam")
 WORTH, ADAPTED_WORTH = 14, 22  # ln odds for a nat a byte in every view
-SURE = 4.0  # ln odds
+SURE = 3.0  # ln odds
 
 
 class DmcParameters(Section, frozen=True):
