@@ -18,9 +18,8 @@ from .sample import Sample
 from .stack import Stack, Tier
 
 COMPRESSED = VIEWS[:2]
-SHARES = (
-    8  # of the memory: two for each DMC, which has a machine a class; one for each other member
-)
+# Of the memory: two for each DMC, which has a machine a class, and one for each other member.
+SHARES = 8
 
 
 class FusionParameters(LinearParameters, frozen=True):
