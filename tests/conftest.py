@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.mta import unavailable
+
 pytest_plugins = ["tests.support.accounts", "tests.support.site"]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -30,19 +32,24 @@ def private_home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public corpora and samples beside the checkout."""
-    if not (SHARED / "corpora").is_dir():
+    if not SHARED.is_dir():
         pytest.skip("the public corpora are not beside the checkout")
     return SHARED
 
 
 @pytest.fixture(scope="session")
 def corpus(shared, tmp_path_factory):
-    """corpus("spamassassin") is the folder of that corpus, unpacked once."""
+    """corpus("spamassassin") is the folder of that corpus, unpacked once.
+
+    If its archive is missing the test is skipped, or in CI fails.
+    """
     folder = tmp_path_factory.mktemp("corpora")
 
     @cache
     def unpack(name):
-        with tarfile.open(shared / "corpora" / f"{name}.tar.xz") as archive:
+        if not (path := shared / "corpora" / f"{name}.tar.xz").exists():
+            unavailable(f"the corpus {name} is missing from {path.parent}")
+        with tarfile.open(path) as archive:
             archive.extraction_filter = getattr(tarfile, "data_filter", None)
             archive.extractall(folder)
         return folder / name
@@ -57,7 +64,7 @@ def program():
     def find(name):
         path = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
         if path is None:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+            unavailable(f"{name} is not installed")
         return path
 
     return find
