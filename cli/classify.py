@@ -8,10 +8,10 @@ import click
 import msgspec
 from msgspec import Struct
 
+from ..engine import workers
 from ..engine.engine import Engine
 from ..engine.message import read
 from ..engine.models.registry import model_class
-from ..engine.store import workers
 from ..engine.verdict import Kind, Verdict
 from .config import Locations
 from .inputs import Inputs, paths_argument

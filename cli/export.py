@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from ..engine.errors import CannotCreateError
-from ..engine.store.exchange import export, salvage
+from ..engine.journal.exchange import export, salvage
 from .config import Locations
 from .progress import Progress
 from .state import own_journal

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from ..engine.store.erasure import erase, identities_of
-from ..engine.store.review import Selection
+from ..engine.live.erasure import erase, identities_of
+from ..engine.training.review import Selection
 from .config import Locations
 from .inputs import Inputs, paths_argument
 from .progress import Progress

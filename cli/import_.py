@@ -8,7 +8,7 @@ import click
 
 from ..engine.corpora.files import Read, opened, unpacked
 from ..engine.errors import DataError
-from ..engine.store.exchange import import_, parse
+from ..engine.journal.exchange import import_, parse
 from .config import Locations
 from .progress import Progress
 from .state import own_journal

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
+from ..engine import workers
 from ..engine.corpora import Mail, open_mail
 from ..engine.errors import DataError, NoInputError, SpamctlError
-from ..engine.store import workers
 from .terminal import warn
 
 paths_argument = click.argument(

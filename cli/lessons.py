@@ -5,8 +5,8 @@ import sys
 import click
 import msgspec
 
-from ..engine.store import review
-from ..engine.store.review import Listed, Selection
+from ..engine.training import review
+from ..engine.training.review import Listed, Selection
 from .config import Locations
 from .selection import local_time, selection_options
 from .state import own_journal

@@ -2,7 +2,7 @@
 
 import click
 
-from ..engine.store.builder import Builder
+from ..engine.live.loader import Builder
 from .config import Locations
 from .state import built, own_journal
 

@@ -11,18 +11,18 @@ import click
 import msgspec
 from msgspec import Struct
 
-from ..engine.attributes.compiled import Skipped, Why
-from ..engine.attributes.sources import read_sources
 from ..engine.errors import DataError
+from ..engine.rules.compiled import Skipped, Why
+from ..engine.rules.sources import read_sources
 from .config import Locations
 from .progress import Progress
 from .summary import counted
 from .terminal import printable
 
 if TYPE_CHECKING:
-    from ..engine.attributes.compiler import Compiler
-    from ..engine.attributes.rules import RuleSet
     from ..engine.evaluation.gather import Sources
+    from ..engine.rules.compiler import Compiler
+    from ..engine.rules.rule_set import RuleSet
 
 PATH = click.Path(path_type=Path, readable=False, allow_dash=True)
 
@@ -131,7 +131,7 @@ def command(
     A PATH is a .cf file, a folder of them, or a labelled corpus as for `spamctl evaluate`. Rule
     files are tried on top of those configured, and only their own rules are shown.
     """
-    from ..engine.attributes.compiler import Compiler
+    from ..engine.rules.compiler import Compiler
 
     checking = lint or list_skipped
     if (lint and list_skipped) or (checking and (ham or spam)):
@@ -146,8 +146,8 @@ def command(
     compiler = Compiler(read_sources(bundled, files))
     rates = {}
     if corpora or ham or spam:
-        from ..engine.attributes.rules import load_rules
         from ..engine.evaluation.gather import Sources
+        from ..engine.rules.rule_set import load_rules
 
         mail = [tuple(None if str(p) == "-" else p for p in kind) for kind in (corpora, ham, spam)]
         sources = Sources(mail[0], mail[1], mail[2], order="file")

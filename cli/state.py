@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
-from ..engine.store.database import JournalError
-from ..engine.store.folder import Folder
-from ..engine.store.journal import Journal
-from ..engine.store.spool import collect
-from ..engine.store.workers import cores
+from ..engine.journal.database import JournalError
+from ..engine.journal.folder import Folder
+from ..engine.journal.journal import Journal
+from ..engine.training.spool import collect
+from ..engine.workers import cores
 from .config import Config
 from .progress import Progress
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 import msgspec
 
-from ..engine.store.status import Daemon, Saved, Status, survey
+from ..engine.live.status import Daemon, Saved, Status, survey
 from .config import Locations
 from .selection import local_time
 from .state import own_journal

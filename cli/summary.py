@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..engine.store.lesson import Outcome, Summary
+from ..engine.journal.records import Outcome, Summary
 
 ALWAYS: dict[Outcome, str] = {"new": "new", "relabelled": "relabelled", "known": "already known"}
 IF_ANY: dict[Outcome, str] = {

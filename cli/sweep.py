@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from ..engine.errors import NoInputError
-from ..engine.store.ledger import DAY
-from ..engine.store.lesson import Lesson, Outcome
-from ..engine.store.sweep import Passed, Plan, Sweep
+from ..engine.journal.records import Lesson, Outcome
+from ..engine.journal.writer import DAY
+from ..engine.training.sweep import Passed, Plan, Sweep
 from .config import Locations
 from .inputs import Inputs
 from .summary import summary_line

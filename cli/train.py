@@ -7,11 +7,11 @@ from pathlib import Path
 
 import click
 
+from ..engine import workers
 from ..engine.errors import DataError
-from ..engine.store import workers
-from ..engine.store.database import JournalError
-from ..engine.store.lesson import Lesson, Outcome, Summary, learned
-from ..engine.store.trainer import Trainer, teacher_for
+from ..engine.journal.database import JournalError
+from ..engine.journal.records import Lesson, Outcome, Summary, learned
+from ..engine.training.trainer import Trainer, teacher_for
 from .config import Config, Locations
 from .inputs import Inputs, paths_argument
 from .progress import Progress

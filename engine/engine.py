@@ -10,7 +10,8 @@ from .message import Message
 from .models import registry
 from .models.arrays import nest, nested, take
 from .models.base import Model, Reasons, Resources, State
-from .models.caution import tempering
+from .models.stack.caution import tempering
+from .rules.sources import Source, read_sources
 from .settings import Learning, Scoring
 from .verdict import SPAM_SCORE, Kind, Verdict
 
@@ -23,11 +24,13 @@ GTUBE_VERDICT = Verdict("spam", 1000.0, 1.0, rules=("GTUBE",))
 COUNTS = struct.Struct("<QQ")
 
 
-def new_model(learning: Learning, cache: Path | None = None) -> Model:
-    """The empty model that these settings describe."""
-    resources = Resources(
-        learning.memory_mb << 20, learning.bundled_rules, learning.rule_files, cache
-    )
+def new_model(
+    learning: Learning, cache: Path | None = None, rules: tuple[Source, ...] | None = None
+) -> Model:
+    """The empty model that these settings describe. Given `rules`, no rule file is read."""
+    if rules is None:
+        rules = read_sources(learning.bundled_rules, learning.rule_files)
+    resources = Resources(learning.memory_mb << 20, rules, cache)
     return registry.create(learning.method, learning.parameters, resources)
 
 
@@ -73,7 +76,8 @@ class Engine:
             return self.model.explain(message)
 
     def learn(self, message: Message, spam: bool) -> None:
-        """Take one lesson on-line."""
+        """Take one lesson on-line. Mail waits only while the model itself changes."""
+        self.model.prepare(message, spam)
         self._learn(message, spam)
         self._install(self.model.refit(final=False))
 

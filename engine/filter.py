@@ -13,21 +13,21 @@ from itertools import chain
 from typing import TYPE_CHECKING, Self
 
 from .engine import Engine
+from .journal.database import JournalError
+from .journal.folder import Folder
+from .journal.journal import Journal
+from .journal.records import Summary
+from .live.follower import Follower, Mark
+from .live.loader import Builder, Report, log
 from .message import Message, read
 from .settings import Learning, Scoring
-from .store.builder import Builder, Report, log
-from .store.database import JournalError
-from .store.folder import Folder
-from .store.follower import Follower, Mark
-from .store.journal import Journal
-from .store.lesson import Summary
 from .store.settings import Store
-from .store.spool import collect
-from .store.trainer import Trainer, teacher_for
+from .training.spool import collect
+from .training.trainer import Trainer, teacher_for
 from .verdict import Verdict
 
 if TYPE_CHECKING:
-    from .store.keeper import Keeper
+    from .live.updater import Keeper
 
 
 class Filter:
@@ -109,7 +109,7 @@ class Filter:
 
     def forget(self, *raws: bytes) -> int:
         """Erase what was learned from these messages. Returns how many were known."""
-        from .store.erasure import erase, identities_of
+        from .live.erasure import erase, identities_of
 
         with self._lock:
             try:
@@ -145,7 +145,7 @@ class Filter:
 
         It returns once there are models to score with: empty ones, if journal and snapshot fail.
         """
-        from .store.keeper import SMALL, Keeper
+        from .live.updater import SMALL, Keeper
 
         with self._lock:
             if self._keeper:

@@ -20,8 +20,8 @@ import milter
 from ..engine.engine import new_model
 from ..engine.errors import ConfigError, SpamctlError
 from ..engine.filter import Filter
+from ..engine.journal.folder import Folder
 from ..engine.settings import Learning, Scoring
-from ..engine.store.folder import Folder
 from ..engine.store.settings import Store
 from . import listener, systemd
 from .callbacks import Callbacks
@@ -68,7 +68,7 @@ def checked(config: Configuration) -> Setup:
     try:
         new_model(learning, cache)
         if learning.rule_files:
-            from ..engine.attributes.rules import load_rules
+            from ..engine.rules.rule_set import load_rules
 
             if error := load_rules(learning.bundled_rules, learning.rule_files, cache).first_error:
                 raise ConfigError(error)

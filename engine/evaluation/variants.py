@@ -11,8 +11,8 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from ..message import read
-from ..models._words import WORD_BYTES
-from ..models.batch_linear import decoded
+from ..models.linear._words import WORD_BYTES
+from ..models.linear.batch import decoded
 from .corpus import Corpus, Spool
 
 VARIANTS = ("raw", "tokenized", "obfuscated")

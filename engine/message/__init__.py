@@ -1,7 +1,7 @@
 """Read raw mail as a mail client would, into one canonical form. Nothing is ever refused."""
 
 from ._fields import decode_words, split_fields
-from .message import Message, Reader, attached_messages, read
+from .message import Message, Reader, attached_messages, read, read_lazily
 from .part import Link, Part
 
 __all__ = [
@@ -12,5 +12,6 @@ __all__ = [
     "attached_messages",
     "decode_words",
     "read",
+    "read_lazily",
     "split_fields",
 ]

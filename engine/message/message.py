@@ -1,32 +1,51 @@
 """A message in canonical form, and the reader that builds one from chunks of raw bytes."""
 
 import hashlib
+from collections.abc import Callable
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any
+from typing import NamedTuple
 
 from . import limits
 from ._fields import decode_words, first_value
 from ._walk import Walker
 from .canonical import canonical_fields, is_kept
+from .derived import Derivable
 from .part import MESSAGE_TYPES, Field, Link, Part
 
 IDENTITY_FIELDS = (b"from", b"to", b"date", b"message-id", b"subject")
 WHITE_SPACE = b" \t\n\v\f\r"
 
 
-class Message:
+class Parsed(NamedTuple):
+    """What a walk through the raw bytes leaves."""
+
+    parts: list[Part]
+    body: bytes  # without the bodies of attachments
+    passed: set[str]  # the limits that it ran into
+    dropped_digest: bytes | None  # of the attachments' bodies, if it was asked for
+
+
+class Message(Derivable):
     """All text is UTF-8 bytes. Whatever takes work is worked out on first use, and kept."""
 
-    def __init__(
-        self, parts: list[Part], body: bytes, passed: set[str], dropped_digest: bytes | None
-    ) -> None:
-        self.parts = parts  # in order of appearance, the message itself first
-        self.fields = parts[0].fields = canonical_fields(parts[0].fields)  # unfolded, not decoded
-        self.memo: dict[Any, Any] = {}  # what models derive from the message, under their own keys
-        self._body = body
-        self._passed = passed
-        self._dropped_digest = dropped_digest
+    def __init__(self, parse: Callable[[], Parsed]) -> None:
+        super().__init__()
+        self._parse = parse
+
+    @cached_property
+    def _parsed(self) -> Parsed:
+        return self._parse()
+
+    @property
+    def parts(self) -> list[Part]:
+        """In order of appearance, the message itself first."""
+        return self._parsed.parts
+
+    @property
+    def fields(self) -> list[Field]:
+        """The canonical top-level fields: unfolded, not decoded."""
+        return self._parsed.parts[0].fields
 
     @cached_property
     def charset(self) -> str:
@@ -64,15 +83,15 @@ class Message:
     def limits(self) -> list[str]:
         """Which of `headers`, `links`, `parts` and `size` kept some of it from being read."""
         # No text of fewer bytes can hold that many links, so most mail need not be searched.
-        many = len(self._body) > 4 * limits.LINKS and len(self._links) > limits.LINKS
-        return sorted(self._passed | {"links"} if many else self._passed)
+        many = len(self._parsed.body) > 4 * limits.LINKS and len(self._links) > limits.LINKS
+        return sorted(self._parsed.passed | ({"links"} if many else set()))
 
     @cached_property
     def stored(self) -> bytes:
         """What the journal keeps: a message without attachment bodies that reads as this one."""
         # A field that reading drops keeps a message without any from starting with its body.
         fields = self.fields or [(b"Status", b"")]
-        return b"%s\n\n%s" % (b"\n".join(map(b": ".join, fields)), self._body)
+        return b"%s\n\n%s" % (b"\n".join(map(b": ".join, fields)), self._parsed.body)
 
     @cached_property
     def identity(self) -> bytes:
@@ -80,11 +99,11 @@ class Message:
 
         It covers attachments, so it cannot be had again from `stored`: keep it alongside.
         """
-        if self._dropped_digest is None:
+        if self._parsed.dropped_digest is None:
             raise ValueError("the message was read without identify=True")
         pieces = [self.header(name).translate(None, b'"') for name in IDENTITY_FIELDS]
         pieces += [part.source for part in self.parts if part.body]
-        digest = hashlib.sha256(self._dropped_digest)
+        digest = hashlib.sha256(self._parsed.dropped_digest)
         digest.update(b"\0".join(pieces).translate(None, WHITE_SPACE))
         return digest.digest()[:20]
 
@@ -99,11 +118,16 @@ class Reader:
         self.feed = self._walker.feed
 
     def finish(self) -> Message:
+        parsed = self.parsed()
+        return Message(lambda: parsed)
+
+    def parsed(self) -> Parsed:
         body = self._walker.finish()
         parts, passed = self._walker.parts, self._walker.limits
         if any(part.is_text and part.content_type in MESSAGE_TYPES for part in parts):
             parts = self._with_encoded_messages(parts, passed)
-        return Message(parts, body, passed, self._digest.digest() if self._digest else None)
+        parts[0].fields = canonical_fields(parts[0].fields)
+        return Parsed(parts, body, passed, self._digest.digest() if self._digest else None)
 
     def _with_encoded_messages(self, outer: list[Part], passed: set[str]) -> list[Part]:
         """The walk takes an attached message in base-64 or quoted-printable for text: open it."""
@@ -117,14 +141,14 @@ class Reader:
                 continue
             reader = Reader(_depth=self._depth + 1)
             reader.feed(raw := part.decoded(part.body))
-            inner = reader.finish()
+            inner = reader.parsed()
             if self._digest:
                 self._digest.update(raw.translate(None, WHITE_SPACE))
             part.body, part.is_text, inner.parts[0].parent = b"", False, part
             for child in inner.parts:
                 child.depth += part.depth + 1
             parts += inner.parts
-            passed |= inner._passed
+            passed |= inner.passed
         return parts
 
 
@@ -133,6 +157,11 @@ def read(raw: bytes, identify: bool = False) -> Message:
     reader = Reader(identify)
     reader.feed(raw)
     return reader.finish()
+
+
+def read_lazily(raw: bytes) -> Message:
+    """As `read`, but nothing is parsed until it is needed."""
+    return Message(lambda: read(raw)._parsed)
 
 
 def attached_messages(raw: bytes) -> list[bytes]:

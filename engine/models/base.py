@@ -1,7 +1,7 @@
 """The one interface of every filtering method.
 
 A model needs no lock of its own. The engine lets any number of threads call the reading methods
-(`score`, `judge`, `explain`, `refit`, `state`) at once, and runs `learn` alone.
+(`score`, `judge`, `explain`, `prepare`, `refit`, `state`) at once, and runs `learn` alone.
 """
 
 import math
@@ -10,9 +10,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ..message import Message
+from ..rules.sources import Source, read_sources
 from ..settings import Section
 
 State = Mapping[str, memoryview]
@@ -24,8 +25,7 @@ class Resources(Struct, frozen=True):
     """What a model is given besides its own parameters."""
 
     memory: int = 256 << 20  # bytes that its state may take, however much it is taught
-    bundled_rules: bool = True
-    rule_files: tuple[str, ...] = ()
+    rules: tuple[Source, ...] = field(default_factory=read_sources)  # the text of the rule files
     cache: Path | None = None  # a folder for compiled rules
 
 
@@ -79,6 +79,9 @@ class Model(ABC):
     @abstractmethod
     def restore(self, state: State) -> None:
         """Adopt the writable arrays of an earlier `state`. Raise ValueError if they do not fit."""
+
+    def prepare(self, message: Message, spam: bool) -> None:  # noqa: B027
+        """Work out, and keep on the message, whatever `learn` will need. Mail does not wait."""
 
     def judge(self, message: Message) -> Opinion:
         return Opinion(self.score(message))

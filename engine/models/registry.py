@@ -10,16 +10,16 @@ from ..errors import ConfigError
 from .base import Model, Resources
 
 METHODS = {
-    "fusion": ("fusion", "Fusion"),
-    "dmc": ("dmc", "Dmc"),
-    "ppm": ("ppm", "Ppm"),
-    "lr": ("linear", "LogisticRegression"),
-    "svm": ("linear", "Svm"),
-    "lr-batch": ("batch_linear", "BatchLogisticRegression"),
-    "svm-batch": ("batch_linear", "BatchSvm"),
-    "nb": ("bayes", "NaiveBayes"),
-    "tree": ("tree", "Tree"),
-    "hybrid": ("hybrid", "Hybrid"),
+    "fusion": ("fusion.fusion", "Fusion"),
+    "dmc": ("compression.dmc", "Dmc"),
+    "ppm": ("compression.ppm", "Ppm"),
+    "lr": ("linear.online", "LogisticRegression"),
+    "svm": ("linear.online", "Svm"),
+    "lr-batch": ("linear.batch", "BatchLogisticRegression"),
+    "svm-batch": ("linear.batch", "BatchSvm"),
+    "nb": ("trees.bayes", "NaiveBayes"),
+    "tree": ("trees.tree", "Tree"),
+    "hybrid": ("trees.hybrid", "Hybrid"),
 }
 
 

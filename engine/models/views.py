@@ -81,10 +81,17 @@ VIEWS: dict[str, Callable[[Message], bytes]] = {
 }
 
 
+def packing(whole: Callable[[Message], bytes]) -> Callable[[Message], bytes]:
+    return lambda message: packed(whole(message))
+
+
+PACKED = {name: whole if name == "raw" else packing(whole) for name, whole in VIEWS.items()}
+
+
 def view(message: Message, name: str) -> bytes:
     """A view with its characters packed, worked out once a message."""
-    found: bytes | None = message.memo.get(name)
-    if found is None:
-        whole = VIEWS[name](message)
-        found = message.memo[name] = whole if name == "raw" else packed(whole)
-    return found
+    return message.derived(PACKED[name])
+
+
+def date_field(message: Message) -> bytes:
+    return message.header(b"date")

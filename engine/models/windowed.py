@@ -101,6 +101,9 @@ class Windowed(Model):
     @abstractmethod
     def restore_fitted(self, state: State) -> None: ...
 
+    def prepare(self, message: Message, spam: bool) -> None:
+        self.record(message)
+
     def learn(self, message: Message, spam: bool) -> None:
         self._window.add(self.record(message), spam)
 

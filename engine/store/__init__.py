@@ -1,1 +1,1 @@
-"""The lesson journal, which is the truth, and the snapshots that cache models built from it."""
+"""The two public names that concern storage: `settings.Store` and `replay.Replay`."""

@@ -6,11 +6,11 @@ Read messages with `identify=True`: as in a live filter, a message taught twice 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ..engine import Engine
+from ..journal import schedule
+from ..journal.records import Entry, Head, Tally
+from ..live.follower import Follower
 from ..message import Message
 from ..verdict import Verdict
-from . import schedule
-from .follower import Follower, Head
-from .schedule import Entry, Tally
 from .settings import Store
 
 Reload = Callable[[], Message]

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from ...engine.errors import SpamctlError
-from ...engine.store.folder import Folder
-from ...engine.store.journal import Journal
-from ...engine.store.presence import daemons
+from ...engine.journal.folder import Folder
+from ...engine.journal.journal import Journal
+from ...engine.live.presence import daemons
 from ...engine.store.settings import Store
 from .finding import Finding, Topic
 

@@ -5,12 +5,13 @@ import time
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from spamctl.engine.attributes._words import find_words
-from spamctl.engine.attributes.rules import load_rules
 from spamctl.engine.message import read
-from spamctl.engine.models import _weights, registry
+from spamctl.engine.models import registry
 from spamctl.engine.models.base import Resources
-from spamctl.engine.models.ensembles import Fitter
+from spamctl.engine.models.trees import _weights
+from spamctl.engine.models.trees._words import find_words
+from spamctl.engine.models.trees.ensembles import Fitter
+from spamctl.engine.rules.rule_set import load_rules
 from tests.support.tables import LEAVES, table_of
 
 from .measure import table

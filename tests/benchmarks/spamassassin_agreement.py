@@ -14,12 +14,12 @@ from pathlib import Path
 
 import click
 
-from spamctl.engine.attributes.compiled import Why
-from spamctl.engine.attributes.compiler import Compiler
-from spamctl.engine.attributes.rules import load_rules
-from spamctl.engine.attributes.sources import read_sources
 from spamctl.engine.corpora import open_mail
 from spamctl.engine.message import read
+from spamctl.engine.rules.compiled import Why
+from spamctl.engine.rules.compiler import Compiler
+from spamctl.engine.rules.rule_set import load_rules
+from spamctl.engine.rules.sources import read_sources
 
 RULES = "/usr/share/spamassassin"
 SETTINGS = (

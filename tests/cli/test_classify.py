@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from spamctl.engine.store.builder import STALE
+from spamctl.engine.live.loader import STALE
 from tests.support import mail
 
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from spamctl.engine.store import exchange, schedule
+from spamctl.engine.journal import exchange, schedule
 from tests.support import mail
 from tests.support.site import Site
 

@@ -1,8 +1,8 @@
 import os
 
-from spamctl.engine.store import spool
-from spamctl.engine.store.folder import Folder
-from spamctl.engine.store.lesson import Teacher
+from spamctl.engine.journal.folder import Folder
+from spamctl.engine.training import spool
+from spamctl.engine.training.teacher import Teacher
 from tests.support import mail
 from tests.support.site import Site
 

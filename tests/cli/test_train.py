@@ -34,7 +34,7 @@ def test_training_a_message_imports_no_model_and_no_heavy_library(site):
     command = [sys.executable, "-X", "importtime", *mail.COMMAND[1:], *site.options, "train-spam"]
     done = subprocess.run(command, input=mail.spam(9), capture_output=True, check=True)
     imported = done.stderr.decode()
-    assert "store.journal" in imported
+    assert "journal.journal" in imported
     for name in ("engine.models", "numpy", "rich", "sqlite_utils", "psycopg"):
         assert name not in imported
 

@@ -1,7 +1,7 @@
 """Each method's scores on made-up mail, pinned to MODEL_VERSION.
 
-Servers and snapshots agree only if the same lessons give the same models. After a change that moves
-a score, raise MODEL_VERSION and run `python -m tests.engine.test_model_version` to pin the new ones.
+Servers and snapshots agree only if the same lessons give the same models. After a change that
+moves a score, raise MODEL_VERSION and pin them anew: `python -m tests.engine.test_model_version`.
 """
 
 import json

@@ -2,10 +2,10 @@
 
 import zlib
 
-from spamctl.engine.attributes.compiler import Compiler
-from spamctl.engine.attributes.rules import RuleSet
-from spamctl.engine.attributes.sources import Source
 from spamctl.engine.message import read
+from spamctl.engine.rules.compiler import Compiler
+from spamctl.engine.rules.rule_set import RuleSet
+from spamctl.engine.rules.sources import Source
 from tests.support import mail
 
 from .mime import NESTED

@@ -8,13 +8,13 @@ from functools import cache
 import numpy as np
 
 from spamctl.engine.engine import Engine
+from spamctl.engine.journal.folder import Folder
+from spamctl.engine.live import snapshot
+from spamctl.engine.live.follower import Mark
 from spamctl.engine.message import read
 from spamctl.engine.models import registry
 from spamctl.engine.models.base import Resources
 from spamctl.engine.settings import Scoring
-from spamctl.engine.store import snapshot
-from spamctl.engine.store.folder import Folder
-from spamctl.engine.store.follower import Mark
 from tests.support import mail
 
 WORDS = [b"\xff\xff\xff\xff", b"\xff\xff\xff\x7f", b"\0\0\0\x80", b"\0\0\xc0\x7f", b"\0\0\0\0"]

@@ -1,9 +1,9 @@
 """Rule sets from text, and messages with just the parts that a rule is about."""
 
-from spamctl.engine.attributes.compiler import Compiler
-from spamctl.engine.attributes.rules import RuleSet
-from spamctl.engine.attributes.sources import Source, digest
 from spamctl.engine.message import read
+from spamctl.engine.rules.compiler import Compiler
+from spamctl.engine.rules.rule_set import RuleSet
+from spamctl.engine.rules.sources import Source, digest
 
 FIELDS = {
     "From": "Ana <ana@example.org>",

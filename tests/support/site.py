@@ -9,9 +9,9 @@ import msgspec
 import pytest
 
 from spamctl.engine.filter import Filter
+from spamctl.engine.journal.folder import Folder
+from spamctl.engine.journal.journal import Journal
 from spamctl.engine.settings import Learning, Scoring
-from spamctl.engine.store.folder import Folder
-from spamctl.engine.store.journal import Journal
 from spamctl.engine.store.settings import Store
 
 from . import mail

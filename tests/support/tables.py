@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spamctl.engine.attributes._table import Table
+from spamctl.engine.models.trees._table import Table
 
 LEAVES = {
     "bayes": True,

@@ -11,9 +11,9 @@ from sklearn.svm import LinearSVC
 from spamctl.engine.engine import Engine
 from spamctl.engine.message import read
 from spamctl.engine.models import registry
-from spamctl.engine.models._words import word_ids
 from spamctl.engine.models.base import Resources
-from spamctl.engine.models.batch_linear import decoded
+from spamctl.engine.models.linear._words import word_ids
+from spamctl.engine.models.linear.batch import decoded
 from spamctl.engine.models.windowed import Window
 from spamctl.engine.settings import Scoring
 from tests.support.mail import stream

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy import float32
 
-from spamctl.engine.models._dmc import DmcKernel
 from spamctl.engine.models.arrays import allocate
-from spamctl.engine.models.member import doubles
+from spamctl.engine.models.compression._dmc import DmcKernel
+from spamctl.engine.models.compression.compressor import doubles
 
 FLOOR = 0.02
 TEXTS = st.text("ab \xe9", max_size=40).map(str.encode)

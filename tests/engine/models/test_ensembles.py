@@ -9,9 +9,9 @@ from scipy.stats import chi2_contingency
 from sklearn.naive_bayes import BernoulliNB
 from sklearn.tree import DecisionTreeClassifier
 
-from spamctl.engine.models import _weights
-from spamctl.engine.models._tree import grow, prune
-from spamctl.engine.models.ensembles import Fitter
+from spamctl.engine.models.trees import _weights
+from spamctl.engine.models.trees._tree import grow, prune
+from spamctl.engine.models.trees.ensembles import Fitter
 from tests.support.tables import LEAVES, rows_of, table_of
 
 

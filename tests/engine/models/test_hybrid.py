@@ -174,7 +174,7 @@ def test_learning_and_scoring_do_not_import_numpy():
         import sys
         from spamctl.engine.message import read
         from spamctl.engine.models import base, registry
-        model = registry.create("hybrid", {}, base.Resources(bundled_rules=False))
+        model = registry.create("hybrid", {}, base.Resources(rules=()))
         for n in range(20):
             model.learn(read(b"\\ngift" if n % 2 else b"\\nlunch"), bool(n % 2))
         model.refit(final=True)()

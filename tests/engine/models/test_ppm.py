@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamctl.engine.models._ppm import PpmKernel
 from spamctl.engine.models.arrays import allocate
-from spamctl.engine.models.member import doubles
+from spamctl.engine.models.compression._ppm import PpmKernel
+from spamctl.engine.models.compression.compressor import doubles
 
 TEXTS = st.text("abc\0\xe9", max_size=30).map(str.encode)
 

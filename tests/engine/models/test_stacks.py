@@ -9,7 +9,7 @@ import pytest
 from spamctl.engine.engine import Engine, new_model
 from spamctl.engine.errors import ConfigError
 from spamctl.engine.message import read
-from spamctl.engine.models.sample import PASSAGE, PASSAGES
+from spamctl.engine.models.stack.sample import PASSAGE, PASSAGES
 from spamctl.engine.models.views import view
 from spamctl.engine.settings import Learning, Scoring
 from tests.support import mail

@@ -3,9 +3,10 @@ import random
 import weakref
 
 from spamctl.engine.engine import Engine, new_model
+from spamctl.engine.journal import schedule
+from spamctl.engine.live import loader as builder
 from spamctl.engine.message import read
 from spamctl.engine.settings import Learning, Scoring
-from spamctl.engine.store import builder, schedule
 from spamctl.engine.store.replay import Replay
 from tests.support import mail
 from tests.support.site import PROBES, SMALL
@@ -40,7 +41,7 @@ def test_it_scores_exactly_as_a_live_filter_does_across_restarts(any_site, monke
 
 
 def test_bulk_commands_score_as_they_do_in_a_live_filter(site, monkeypatch):
-    monkeypatch.setattr("spamctl.engine.store.trainer.BATCH_LESSONS", 70)
+    monkeypatch.setattr("spamctl.engine.training.trainer.BATCH_LESSONS", 70)
     replay = new_replay()
     for spam, count in ((False, 200), (True, 150), (False, 5), (True, builder.STALE)):
         pairs = [(mail.message(count * 1_000 + n, spam), spam) for n in range(count)]

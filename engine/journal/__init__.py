@@ -1,0 +1,1 @@
+"""The journal of lessons, which is the truth: its records, its SQL, its schedule and its export."""

@@ -1,0 +1,38 @@
+"""Read a rebuild's messages in a second process, while this one learns them.
+
+Lessons must be learned in order, by one process. But most models want only a message's views and
+its Date. Working those out is nearly half of the work, so a worker does it.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from .. import workers
+from ..journal.records import Entry
+from ..message import Message, read, read_lazily
+from ..models.views import PACKED, date_field
+
+AHEAD = PACKED["header"], PACKED["text"], PACKED["markup"], date_field
+
+
+def work_out(chunk: workers.Chunk) -> list[list[bytes]]:
+    messages = (read(stored) for _, stored in chunk)
+    return [[derive(message) for derive in AHEAD] for message in messages]
+
+
+def read_ahead(texts: Iterable[tuple[Entry, bytes]]) -> Iterator[tuple[Entry, Message]]:
+    """Messages that are parsed here only if a model asks for more than the worker supplied."""
+    sent: deque[tuple[Entry, bytes]] = deque()
+
+    def orders() -> Iterator[tuple[bytes, bytes]]:
+        for entry, stored in texts:
+            sent.append((entry, stored))
+            yield b"", stored
+
+    for some in workers.in_workers(work_out, list[list[bytes]], workers.chunks(orders()), 1):
+        for values in some:
+            entry, stored = sent.popleft()
+            message = read_lazily(stored)
+            for derive, value in zip(AHEAD, values, strict=True):
+                message.supply(derive, value)
+            yield entry, message

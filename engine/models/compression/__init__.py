@@ -1,0 +1,1 @@
+"""Methods that ask which class's model compresses a message better."""

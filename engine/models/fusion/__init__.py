@@ -1,0 +1,1 @@
+"""The default method, which stacks members of every other family."""

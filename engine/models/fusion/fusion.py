@@ -1,0 +1,86 @@
+"""The default method: every kind of model over separate views, the costly ones only when needed."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from ...message import Message
+from ..base import Reasons, Resources, State
+from ..compression.dmc import DmcMember, DmcParameters
+from ..compression.ppm import PpmMember, PpmParameters
+from ..linear.online import VIEWS, GramMember, LinearParameters
+from ..stack.member import Member
+from ..stack.sample import Sample
+from ..stack.stack import Stack, Tier
+from ..trees.hybrid import Hybrid, HybridParameters
+
+COMPRESSED = VIEWS[:2]
+# Of the memory: two for each DMC, which has a machine a class, and one for each other member.
+SHARES = 8
+
+
+class FusionParameters(LinearParameters, frozen=True):
+    # The first tier's ln odds, either way, from which the second is skipped.
+    sure: Annotated[float, Meta(ge=0)] = 5.5
+    bayes: bool = True
+    ppm: bool = True
+    hybrid: bool = True
+    dmc: bool = False  # beside PPM it costs time and gains nothing
+
+
+class HybridMember(Member):
+    """The hybrid on rule hits alone: the other members already read the words."""
+
+    SURE = 10  # ln odds; naive Bayes overstates them, so they are squashed
+
+    def __init__(self, resources: Resources) -> None:
+        self.model = Hybrid(HybridParameters(attributes=0, ensemble=1), resources)
+        self.priors = {"hybrid": 1.8}
+
+    def read(self, sample: Sample) -> list[float]:
+        return [math.tanh(self.model.score(sample.message) / self.SURE)]
+
+    def learn(self, sample: Sample, spam: bool) -> None:
+        self.model.learn(sample.message, spam)
+
+    def state(self) -> State:
+        return self.model.state()
+
+    def restore(self, state: State) -> None:
+        self.model.restore(state)
+
+    def size(self) -> int:
+        return self.model.size()
+
+
+class Fusion(Stack):
+    Parameters = FusionParameters
+
+    def __init__(self, parameters: FusionParameters, resources: Resources) -> None:
+        share = resources.memory // SHARES
+        grams = GramMember("svm", parameters.rehearsals, share, parameters.bayes)
+        second: list[Member] = []
+        if parameters.ppm:
+            ppm = PpmParameters(update_exclusion=False)
+            second += [PpmMember(ppm, view, share, 2.5) for view in COMPRESSED]
+        if parameters.dmc:
+            second += [DmcMember(DmcParameters(), view, share * 2, 0.5) for view in COMPRESSED]
+        self._hybrid: Hybrid | None = None
+        if parameters.hybrid:
+            second.append(member := HybridMember(replace(resources, memory=share * 7 // 8)))
+            self._hybrid = member.model
+        tiers = [Tier([grams], 11), Tier(second, 14)]
+        super().__init__(VIEWS, tiers, grams.rank, parameters.sure)
+
+    def refit(self, final: bool) -> Callable[[], None] | None:
+        return self._hybrid.refit(final) if self._hybrid else None
+
+    def rules_hit(self, message: Message) -> tuple[str, ...]:
+        return self._hybrid.rules.hit_names(message) if self._hybrid else ()
+
+    def explain(self, message: Message) -> Reasons:
+        reasons = self._hybrid.explain(message) if self._hybrid else Reasons()
+        return replace(reasons, passages=super().explain(message).passages)

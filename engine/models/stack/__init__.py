@@ -1,0 +1,1 @@
+"""What turns the evidence of several models into calibrated odds."""

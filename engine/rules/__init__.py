@@ -1,0 +1,1 @@
+"""The engine for rules in SpamAssassin's `.cf` syntax, and the bundled rules."""

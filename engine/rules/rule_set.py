@@ -1,0 +1,97 @@
+"""A rule set in force, and the rules that a message hits. Any threads may share one.
+
+>>> rules = load_rules()
+>>> rules.hit_names(message)
+('HTML_ONLY', 'SUBJECT_SHOUTS')
+"""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import hyperscan
+
+from ..message import Message
+from . import cache
+from ._scanner import Scanner, chosen
+from .compiled import FORMAT, Compiled
+from .sources import Source, digest, read_sources
+
+
+class RuleSet:
+    def __init__(self, compiled: Compiled, fingerprint: str) -> None:
+        """Raises ValueError or hyperscan.error if it was compiled for another machine."""
+        self.fingerprint = fingerprint
+        self.descriptions = compiled.descriptions
+        self.names = compiled.names[: len(self.descriptions)]  # without the subrules
+        self.first_error = compiled.first_error  # "file:line: cause" of a line left out, or ""
+        self._every_name = compiled.names
+        self._scanner = Scanner(compiled)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def hits(self, message: Message) -> bytes:
+        """A bitset: rule n, of `names`, is bit n % 8 of byte n // 8. It is kept on the message."""
+        return message.derived(self._scanner.hits)
+
+    def indices(self, message: Message) -> tuple[int, ...]:
+        """The number of each rule hit, ascending."""
+        return chosen(self.hits(message), None)
+
+    def hit_names(self, message: Message) -> tuple[str, ...]:
+        return chosen(self.hits(message), self.names)
+
+    def described(self, message: Message) -> tuple[tuple[str, str], ...]:
+        return tuple((self.names[n], self.descriptions[n]) for n in self.indices(message))
+
+    def values(self, message: Message) -> dict[str, float]:
+        """Each rule or subrule that hits, with its count or the value of its expression."""
+        pairs = zip(self._every_name, self._scanner.values(message), strict=False)
+        return {name: value for name, value in pairs if value}
+
+
+_loaded: WeakValueDictionary[str, RuleSet] = WeakValueDictionary()
+_latest: list[RuleSet] = []  # outlives its models, for the next fold or rebuild
+_loading = threading.Lock()
+
+
+def load_rules(
+    bundled: bool = True, files: tuple[str, ...] = (), cache_folder: Path | None = None
+) -> RuleSet:
+    """Raises ConfigError if a file cannot be read. A rule with an error is left out."""
+    return rules_from(read_sources(bundled, files), cache_folder)
+
+
+def rules_from(sources: Sequence[Source], cache_folder: Path | None = None) -> RuleSet:
+    """The rule set of files that have been read already."""
+    fingerprint = digest(sources)
+    with _loading:
+        rules = _loaded.get(fingerprint)
+        if rules is None:
+            rules = _loaded[fingerprint] = _load(sources, fingerprint, cache_folder)
+            if rules.first_error:
+                _warn(rules.first_error)
+        _latest[:] = [rules]
+    return rules
+
+
+def _load(sources: Sequence[Source], fingerprint: str, folder: Path | None) -> RuleSet:
+    folder = folder or cache.default_folder()
+    key = f"{FORMAT}-{hyperscan.__version__}-{fingerprint}"  # type: ignore[attr-defined]
+    with suppress(ValueError, hyperscan.error):
+        if compiled := cache.load(folder, key):
+            return RuleSet(compiled, fingerprint)
+    from .compiler import Compiler
+
+    compiled = Compiler(sources).compile()
+    cache.save(folder, key, compiled)
+    return RuleSet(compiled, fingerprint)
+
+
+def _warn(error: str) -> None:
+    import logging
+
+    logging.getLogger("spamctl").warning("rule left out: %r (see `spamctl rules --lint`)", error)

@@ -1,0 +1,1 @@
+"""Who may teach what: teachers, admission to the journal, the spool and the sweep."""

@@ -1,0 +1,108 @@
+"""Read a Maildir for what its owner has shown to be ham or spam.
+
+The filter must not learn from its own verdicts, so a message counts only if a person has read it,
+and never if the filter flagged it, unless it has been rescued and then answered or starred.
+"""
+
+import os
+import re
+import stat
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from ..corpora.mail import MESSAGE_BYTES
+from ..errors import NoInputError
+from ..journal.records import Lesson, Outcome
+from .teacher import Teacher, delivered_as_spam
+
+Passed = Literal["unread", "filed", "deleted", "unreadable"]
+
+FLAG = re.compile(r"[:;!]2,([A-Za-z]*)$")
+USUAL_NAMES = ("maildir", ".maildir", "mail")  # of a Maildir inside a user's own folder
+
+
+class Plan(Struct, frozen=True):
+    since: float  # mail that was delivered before this is left alone
+    junk: tuple[str, ...]
+    ham: tuple[str, ...]  # besides the inbox
+
+
+def owner_of(maildir: Path) -> str:
+    """The login implied by a path like /var/vmail/example.com/ana/Maildir or /home/ana/Maildir."""
+    path = maildir.resolve()
+    home = path.parent if path.name.lower() in USUAL_NAMES else path
+    domain = home.parent.name
+    return (
+        f"{home.name}@{domain}" if "." in domain.strip(".") and "@" not in home.name else home.name
+    )
+
+
+class Sweep:
+    """`passed` counts the messages that teach nothing, by reason."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.passed = Counter[Passed]()
+        self._plan = plan
+
+    def lessons(self, maildir: Path, user: str | None = None) -> Iterator[Lesson | Outcome]:
+        """In order of delivery. A message that lies in both kinds of folder is spam."""
+        if not os.access(maildir / "cur", os.R_OK | os.X_OK):
+            raise NoInputError(f"{maildir} is not a Maildir that can be read")
+        teacher = Teacher((user or owner_of(maildir)).encode(errors="replace").decode(), "sweep")
+        junk = sorted(self._read_mail(maildir, self._plan.junk))
+        junked = {
+            lesson.identity
+            for _, path, _ in junk
+            for lesson in teacher.lessons(content(path), True)
+            if isinstance(lesson, Lesson)
+        }
+        ham = self._read_mail(maildir, ("", *self._plan.ham))
+        found = [(*mail, True) for mail in junk] + [(*mail, False) for mail in ham]
+        for _, path, flags, spam in sorted(found):
+            if not (raw := content(path)):
+                self.passed["unreadable"] += 1
+            elif delivered_as_spam(raw) and (spam or not {"R", "F"} & set(flags)):
+                self.passed["filed"] += 1
+            else:
+                for lesson in teacher.lessons(raw, spam):
+                    if spam or isinstance(lesson, str) or lesson.identity not in junked:
+                        yield lesson
+
+    def _read_mail(self, maildir: Path, names: tuple[str, ...]) -> Iterator[tuple[float, str, str]]:
+        """The delivery time, path and flags of each recent message that someone has read."""
+        folders = {maildir / f"{dot}{name}" for name in names for dot in (".", "", ".INBOX.")}
+        for box in (folder / part for folder in folders for part in ("cur", "new")):
+            # A user's link could lead a sweep that runs as root into another's mail.
+            if not box.is_dir() or box.resolve() != maildir.resolve() / box.relative_to(maildir):
+                continue
+            with os.scandir(box) as entries:
+                for entry in entries:
+                    try:
+                        status = entry.stat(follow_symlinks=False)
+                    except FileNotFoundError:
+                        continue
+                    if not stat.S_ISREG(status.st_mode) or status.st_mtime < self._plan.since:
+                        continue
+                    flags = found[1] if (found := FLAG.search(entry.name)) else ""
+                    if "S" not in flags:
+                        self.passed["unread"] += 1
+                    elif {"T", "D"} & set(flags):
+                        self.passed["deleted"] += 1
+                    else:
+                        yield status.st_mtime, entry.path, flags
+
+
+def content(path: str) -> bytes:
+    """Empty if it cannot be read, as when a mail client has just moved it."""
+    try:
+        with open(
+            path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW)
+        ) as file:
+            raw = file.read(min(MESSAGE_BYTES, os.fstat(file.fileno()).st_size))
+    except OSError:
+        return b""
+    return b"" if b"\0" in raw[:64] else raw  # compressed or encrypted by the mail server

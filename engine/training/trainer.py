@@ -1,0 +1,82 @@
+"""Add lessons, durably and without loading any model: to the journal, or else to the spool."""
+
+import os
+from collections.abc import Iterable
+
+from ..errors import CannotCreateError, TemporaryError, UsageError
+from ..journal.database import JournalError
+from ..journal.journal import Journal
+from ..journal.records import Lesson, Outcome, Summary, learned
+from . import spool
+from .teacher import Teacher
+
+BATCH_LESSONS = 4_000
+BATCH_BYTES = 16 << 20
+PERMANENT = (PermissionError, FileNotFoundError, NotADirectoryError)
+
+
+def teacher_for(user: str | None) -> Teacher:
+    """A mail client's user, or else whoever runs this process, as an admin."""
+    if user == "":  # a hook whose login is missing must not pass for the admin
+        raise UsageError("a lesson from a mail client needs a login, and this one is empty")
+    if user:
+        return Teacher(user.encode(errors="replace").decode(), "client")
+    return Teacher(os.environ.get("SUDO_USER") or spool.account_name(os.geteuid()))
+
+
+class Trainer:
+    """One training command. `trouble` is why its lessons were queued, if the journal failed."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.summary = Summary()
+        self.trouble: JournalError | None = None
+        self._journal = journal
+        journal.folder.prepare()
+        self._direct = journal.folder.is_ours
+
+    def teach(self, lessons: Iterable[Lesson | Outcome]) -> Summary:
+        """Every lesson is durable on return. If `lessons` fails, those before the failure are."""
+        batch: list[Lesson] = []
+        size = 0
+        try:
+            for lesson in lessons:
+                if isinstance(lesson, str):
+                    self.summary[lesson] += 1
+                    continue
+                if len(batch) >= BATCH_LESSONS or size >= BATCH_BYTES:
+                    full, batch, size = batch, [], 0
+                    self._commit(full, final=False)
+                batch.append(lesson)
+                size += len(lesson.stored)
+        finally:
+            if batch:
+                self._commit(batch, final=True)
+        return self.summary
+
+    def _commit(self, batch: list[Lesson], final: bool) -> None:
+        if self._direct:
+            try:
+                return self._append(batch, final)
+            except JournalError as error:
+                self.trouble, self._direct = error, False
+        try:
+            spool.drop(self._journal.folder, batch)
+        except OSError as error:
+            raise self._refusal(error) from None
+        self.summary["queued"] += len(batch)
+        return None
+
+    def _append(self, batch: list[Lesson], final: bool) -> None:
+        spool.collect(self._journal, wait=False)  # earlier lessons go first
+        with self._journal.writing() as ledger:
+            outcomes = Summary(ledger.add(batch))
+            ledger.settle(learned(self.summary + outcomes), final)
+        self.summary += outcomes
+
+    def _refusal(self, error: OSError) -> Exception:
+        folder = self._journal.folder
+        text = f"cannot queue lessons in {folder.spool}: {error.strerror}"
+        if self.trouble:
+            text = f"{self.trouble}; {text}"
+        lasting = isinstance(error, PERMANENT) or not os.access(folder.spool, os.W_OK)
+        return CannotCreateError(text) if lasting else TemporaryError(text)

@@ -1,0 +1,73 @@
+"""With separate Unix users: the daemon's, the mail user, and a stranger."""
+
+import json
+import os
+import subprocess
+
+from spamctl.engine.journal.folder import Folder, lock
+from spamctl.engine.training import spool
+from spamctl.engine.training.spool import collect
+from spamctl.engine.training.teacher import Teacher
+from tests.support import mail
+from tests.support.accounts import DAEMON, MAIL_USER, STRANGER, as_user
+
+
+def test_other_users_teach_through_the_spool_and_reach_nothing_else(shared_site):
+    site = shared_site
+    site.cli_as(DAEMON, "train-ham", input=mail.mbox(map(mail.ham, range(3))))
+    site.cli_as(DAEMON, "classify", input=mail.ham(1))
+    for uid, number in ((MAIL_USER, 1), (STRANGER, 2)):
+        said = site.cli_as(uid, "train-spam", "--user=ana", input=mail.spam(number), umask=0o077)
+        assert said == "spam: 1 queued in the spool\n"
+    site.cli_as(STRANGER, "train-spam", input=mail.spam(3))
+
+    def can(script, path):
+        command = ["sh", "-c", script, "-", path]
+        return subprocess.run(command, capture_output=True, **as_user(MAIL_USER)).returncode == 0
+
+    paths = [path for path in site.state.rglob("*") if path.stat().st_uid != MAIL_USER]
+    assert len(paths) >= 6
+    for path in [site.state, *paths]:
+        assert not can('ls "$1"' if path.is_dir() else 'cat "$1" || : >> "$1" || rm -f "$1"', path)
+    for command in ("classify", "export", "forget", "lessons", "rebuild", "status"):
+        said = site.cli_as(MAIL_USER, command, input=mail.ham(1), status=os.EX_CANTCREAT)
+        assert "closed to this user" in said
+
+    lessons = map(json.loads, site.cli_as(DAEMON, "lessons", "--json").splitlines())
+    taught_by = [(one["teacher"], one["origin"]) for one in lessons if one["label"] == "spam"]
+    assert taught_by == [("ana", "client"), *[(str(STRANGER), "client")] * 2]
+
+
+def test_root_leaves_nothing_that_the_daemons_user_cannot_use(shared_site):
+    site = shared_site
+    site.cli("train-ham", input=mail.mbox(map(mail.ham, range(100))), umask=0o077)
+    site.cli("train-spam", input=mail.mbox(map(mail.spam, range(100))), umask=0o077)
+    site.cli("forget", input=mail.ham(1))
+    site.cli("classify", "--method", "nb", input=mail.ham(1))
+    with site.filter() as following:
+        following.follow()
+        spool.drop(Folder(site.state), Teacher("root").lessons(mail.ham(1), False))
+        assert {path.stat().st_uid for path in site.state.rglob("*")} == {DAEMON}
+    assert "101 spam" not in site.cli_as(DAEMON, "status")
+    site.cli_as(MAIL_USER, "train-spam", input=mail.spam(500))
+    assert "100 ham, 101 spam" in site.cli_as(DAEMON, "status")
+
+
+def test_rubbish_in_the_spool_is_dropped_and_holds_up_no_lesson(site, tmp_path):
+    with site.journal() as journal:
+        folder = journal.folder
+        spool.drop(folder, Teacher("ana").lessons(mail.ham(1), False))
+        (good,) = folder.spool.iterdir()
+        (tmp_path / "elsewhere").write_bytes(good.read_bytes().replace(b"\xc2", b"\xc3"))
+        (folder.spool / "0-link").symlink_to(tmp_path / "elsewhere")
+        os.mkfifo(folder.spool / "0-pipe")
+        (folder.spool / "0-folder").mkdir()
+        (folder.spool / "0-noise").write_bytes(b"noise")
+        (folder.spool / "0-cut-short").write_bytes(good.read_bytes()[:-9])
+        (folder.spool / "0-newer").write_bytes(b"spamctl spool 2\n")
+        with open(folder.spool / "0-being-written", "wb", buffering=0) as unfinished:
+            lock(unfinished.fileno())
+            unfinished.write(spool.MAGIC)
+            collect(journal)
+        assert spool.waiting(folder) == ["0-being-written", "0-newer"]
+    assert site.counts() == (1, 0)
