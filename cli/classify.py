@@ -21,7 +21,7 @@ from .terminal import printable, warn
 FEW = 10  # chunks of mail; for more, copying the models into huge pages pays
 
 
-class Result(Struct, gc=False):
+class Classified(Struct, gc=False):
     source: str
     verdict: Kind
     score: float
@@ -29,7 +29,7 @@ class Result(Struct, gc=False):
 
 
 def json_line(source: str, verdict: Verdict) -> bytes:
-    result = Result(source, verdict.kind, verdict.score, verdict.probability)
+    result = Classified(source, verdict.kind, verdict.score, verdict.probability)
     return msgspec.json.encode(result) + b"\n"
 
 

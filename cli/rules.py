@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 PATH = click.Path(path_type=Path, readable=False, allow_dash=True)
 
 
-class Listed(Struct, frozen=True):
+class ListedRule(Struct, frozen=True):
     name: str
     kind: str
     description: str
@@ -47,21 +47,21 @@ def hit_rates(rules: "RuleSet", sources: "Sources") -> dict[str, tuple[float, fl
     from ..engine.message import read
 
     with Progress("Reading") as progress:
-        corpus = gather(sources, tick=progress.advance)
+        corpus = gather(sources, count_step=progress.advance)
     hits: Counter[tuple[str, bool]] = Counter()
     with Progress("Matching", len(corpus)) as progress:
-        for index, entry in progress.track(enumerate(corpus.entries)):
-            hits.update((name, entry.spam) for name in rules.hit_names(read(corpus.raw(index))))
+        for index, message in progress.track(enumerate(corpus.messages)):
+            hits.update((name, message.spam) for name in rules.hit_names(read(corpus.raw(index))))
     spam = int(corpus.labels.sum())
     ham = len(corpus) - spam
     print(*corpus.notes, f"Hit rates on {ham:,} ham and {spam:,} spam", sep="\n", file=sys.stderr)
     return {n: (100 * hits[n, False] / ham, 100 * hits[n, True] / spam) for n in rules.names}
 
 
-def listing(compiler: "Compiler", rates: Mapping[str, tuple[float, float]]) -> list[Listed]:
+def listing(compiler: "Compiler", rates: Mapping[str, tuple[float, float]]) -> list[ListedRule]:
     """By name; or, with rates, from the rule that most favours spam to that which favours ham."""
     listed = [
-        Listed(
+        ListedRule(
             name, r.line.keyword, r.description, r.line.path, r.line.number, *rates.get(name, ())
         )
         for name, r in sorted(compiler.rules.items())
@@ -70,7 +70,7 @@ def listing(compiler: "Compiler", rates: Mapping[str, tuple[float, float]]) -> l
     return sorted(listed, key=lambda rule: (rule.ham_percent or 0) - (rule.spam_percent or 0))
 
 
-def as_line(record: Listed | Skipped) -> str:
+def as_line(record: ListedRule | Skipped) -> str:
     if isinstance(record, Skipped):
         subject = f"{record.name or 'the line'} {record.why.value}"
         return f"{record.path}:{record.line}: {subject}: {record.cause}"
@@ -80,7 +80,7 @@ def as_line(record: Listed | Skipped) -> str:
     return f"{record.name:<26} {middle}  {record.description}".rstrip()
 
 
-def show(records: Iterable[Listed | Skipped], as_json: bool) -> None:
+def show(records: Iterable[ListedRule | Skipped], as_json: bool) -> None:
     for record in records:
         if as_json:
             fields = msgspec.structs.asdict(record)
@@ -91,7 +91,7 @@ def show(records: Iterable[Listed | Skipped], as_json: bool) -> None:
     sys.stdout.flush()
 
 
-def summary(compiler: "Compiler", skipped: list[Skipped], shown: list[Listed]) -> str:
+def summary(compiler: "Compiler", skipped: list[Skipped], shown: list[ListedRule]) -> str:
     subrules = sum(rule.is_subrule for rule in compiler.rules.values())
     total = len(compiler.rules) - subrules
     lines = [f"{counted(total, 'rule')} and {counted(subrules, 'subrule')} in force"]

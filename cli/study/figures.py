@@ -20,7 +20,7 @@ from ...engine.evaluation.results import Result, Scores
 from ...engine.verdict import SPAM_SCORE
 from .tables import row_name
 
-Curve = tuple[Result, Scores]
+ScoredResult = tuple[Result, Scores]
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
 DASHES = ("-", "--", ":", "-.")
@@ -57,8 +57,8 @@ def drawing(out: io.StringIO, panels: int = 1, columns: int = 2) -> Iterator[lis
         figure.savefig(out, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
 
 
-def draw_roc(axes: Axes, curves: Sequence[Curve]) -> None:
-    """On logit axes, as TREC draws it. A rate of zero lies on the edge."""
+def draw_roc(axes: Axes, curves: Sequence[ScoredResult]) -> None:
+    """Draw ROC curves on logit axes, as TREC does. A rate of zero lies on the edge."""
     first = curves[0][0].measures
     least_hm, least_sm = (min(0.5 / count, 0.005) for count in (first.ham, first.spam))
     for result, scored in curves:
@@ -74,7 +74,7 @@ def draw_roc(axes: Axes, curves: Sequence[Curve]) -> None:
     axes.legend(loc="lower right")
 
 
-def draw_learning(axes: Axes, curves: Sequence[Curve]) -> None:
+def draw_learning(axes: Axes, curves: Sequence[ScoredResult]) -> None:
     """(1−AUC)% of all the messages scored so far."""
     for result, scored in curves:
         ends = np.unique(np.linspace(0, len(scored.labels), 41).astype(int))
@@ -87,7 +87,7 @@ def draw_learning(axes: Axes, curves: Sequence[Curve]) -> None:
 
 
 def draw_histogram(axes: Axes, scored: Scores) -> None:
-    """The outer bars also hold the most extreme 1% of scores."""
+    """Draw ham and spam scores. The outer bars also hold the most extreme 1% of scores."""
     low, high = np.quantile(scored.scores, (0.005, 0.995))
     edges = np.linspace(min(low, SPAM_SCORE - 1), max(high, SPAM_SCORE + 1), 61)
     sides = (("ham", ~scored.labels), ("spam", scored.labels))
@@ -113,7 +113,7 @@ def quantities(result: Result) -> dict[str, float | None]:
 
 
 def draw_sweep(axes: Axes, results: Sequence[Result], name: str, shown: Sequence[str]) -> None:
-    """Some `quantities` against a swept setting. A method that lacks it is a level line."""
+    """Plot `quantities` against a swept setting. A method that lacks it is a level line."""
     lines = defaultdict(list)
     for result in results:
         others = [f"{key}={value}" for key, value in result.sweep.items() if key != name]

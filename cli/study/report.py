@@ -22,7 +22,7 @@ from ...engine.message import read
 from ...engine.verdict import SPAM_SCORE
 from ..terminal import printable
 from . import figures
-from .figures import Curve
+from .figures import ScoredResult
 from .tables import Table, all_tables, headline, row_name
 
 THRESHOLDS = (-5, 0, 2, 3, 4, 5, 6, 8, 10, 15)
@@ -36,17 +36,17 @@ class Picture(Struct, frozen=True):
     svg: str  # in base-64
 
 
-class Detail(Struct, frozen=True):
+class ResultDetail(Struct, frozen=True):
     name: str
     histogram: Picture
     thresholds: Table
     mistakes: Table
 
 
-class Chapter(Struct, frozen=True):
+class ProtocolChapter(Struct, frozen=True):
     protocol: str
     pictures: list[Picture]
-    details: list[Detail]
+    details: list[ResultDetail]
     omitted: int
 
 
@@ -72,14 +72,14 @@ def picture(title: str, draw: Callable[[Axes], None]) -> Picture:
     return Picture(title, base64.b64encode(svg.getvalue().encode()).decode())
 
 
-def chapter(protocol: str, curves: list[Curve], quoted: Corpus | None) -> Chapter:
+def chapter(protocol: str, curves: list[ScoredResult], quoted: Corpus | None) -> ProtocolChapter:
     shown = curves[:MOST_CURVES]
     pictures = [picture("ROC curve, logit scale", partial(figures.draw_roc, curves=shown))]
     if curves[0][0].protocol in ONLINE:
         pictures.append(picture("Learning curve", partial(figures.draw_learning, curves=shown)))
     pictures += sweeps(curves)
     details = [
-        Detail(
+        ResultDetail(
             row_name(result),
             picture("Score histogram", partial(figures.draw_histogram, scored=scored)),
             thresholds(scored),
@@ -87,10 +87,10 @@ def chapter(protocol: str, curves: list[Curve], quoted: Corpus | None) -> Chapte
         )
         for result, scored in shown
     ]
-    return Chapter(protocol, pictures, details, len(curves) - len(shown))
+    return ProtocolChapter(protocol, pictures, details, len(curves) - len(shown))
 
 
-def sweeps(curves: list[Curve]) -> Iterator[Picture]:
+def sweeps(curves: list[ScoredResult]) -> Iterator[Picture]:
     results = [result for result, _ in curves]
     kinds = [("false positives", "false negatives"), ("(1-AUC)%",)]
     kinds += [("nodes",)] * any(result.cost.nodes for result in results)
@@ -113,7 +113,7 @@ def thresholds(scored: Scores) -> Table:
 
 
 def mistakes(scored: Scores, quoted: Corpus | None) -> Table:
-    """The surest of the wrong verdicts. Some will be wrong labels."""
+    """The wrong verdicts with the most extreme scores. Some will be mislabelled mail."""
     rows = []
     for kind, spam, sign in (("ham flagged", False, -1), ("spam missed", True, 1)):
         wrong = np.flatnonzero(scored.ready & (scored.labels == spam) & (scored.flagged != spam))
@@ -129,4 +129,4 @@ def quote(corpus: Corpus, index: int) -> tuple[str, ...]:
     message = read(corpus.raw(index))
     pieces = message.header(b"from"), message.header(b"subject"), message.text
     texts = (" ".join(piece[:4096].decode(errors="replace").split())[:QUOTED] for piece in pieces)
-    return tuple(map(printable, (corpus.entries[index].source, *texts)))
+    return tuple(map(printable, (corpus.messages[index].source, *texts)))

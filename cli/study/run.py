@@ -24,7 +24,7 @@ from ...engine.evaluation.methods import (
     parse_setting,
 )
 from ...engine.evaluation.results import Scores, Study
-from ...engine.evaluation.study import Request, run_study
+from ...engine.evaluation.study import StudyRequest, run_study
 from ..config import Config
 from ..progress import Progress
 from .tables import as_text
@@ -106,7 +106,7 @@ def sources_of(options: Options) -> Sources:
     )
 
 
-def request_of(options: Options, config: Config) -> Request:
+def request_of(options: Options, config: Config) -> StudyRequest:
     paper = options.preset == "paper"
     names = options.methods or (config.learning.method,)
     if paper and not options.methods:
@@ -119,7 +119,7 @@ def request_of(options: Options, config: Config) -> Request:
     settings = [parse_setting(text, swept=False) for text in options.settings]
     settings += [parse_setting(text, swept=True) for text in options.sweeps]
     configured = config.learning, config.scoring, config.store.keep
-    return Request(
+    return StudyRequest(
         tuple(choose_methods(names, settings, paper, *configured)),
         tuple(dict.fromkeys(options.protocols)),
         tuple(dict.fromkeys(options.variants)) or ("raw",),

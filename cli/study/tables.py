@@ -18,7 +18,7 @@ class Table(Struct, frozen=True):
 
 
 def figure(value: float, digits: int = 3) -> str:
-    """To some significant digits, without an exponent."""
+    """Write a number to so many significant digits, without an exponent."""
     places = digits - 1 - math.floor(math.log10(abs(value))) if value else 0
     return f"{value:.{min(max(places, 0), 6)}f}"
 
@@ -45,7 +45,7 @@ def headline(study: Study) -> str:
 
 
 def overview(study: Study) -> Table:
-    """Table 3 of the paper."""
+    """Each method against each protocol, as in table 3 of the paper."""
     cells = {(row_name(result), result.protocol_label): area(result) for result in study.results}
     rows, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
     corner = "method"

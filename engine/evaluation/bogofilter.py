@@ -15,7 +15,7 @@ from pathlib import Path
 from ..errors import UnavailableError
 from ..verdict import SPAM_SCORE
 from .corpus import Corpus
-from .subject import Answer, Lesson, Subject, Tick
+from .filter_under_test import CountStep, FilterUnderTest, LabelledIndex, ScoreAndReady
 from .variants import is_obfuscated
 
 SPAM_CUTOFF = 0.99
@@ -37,7 +37,7 @@ def version() -> str:
     return printed.partition("\n")[0].rpartition(" ")[2]
 
 
-def as_answer(line: bytes) -> Answer:
+def as_answer(line: bytes) -> ScoreAndReady:
     """Its spamicity as ln odds, shifted so that its own cutoff falls on the score of spam."""
     try:
         spamicity = float(line.rpartition(b" ")[2])
@@ -47,7 +47,7 @@ def as_answer(line: bytes) -> Answer:
     return SPAM_SCORE + math.log(odds / (SPAM_CUTOFF / (1 - SPAM_CUTOFF))), True
 
 
-class Bogofilter(Subject):
+class Bogofilter(FilterUnderTest):
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         # It ignores numbers, and obfuscated mail has nothing else (section 3 of the paper).
@@ -57,13 +57,13 @@ class Bogofilter(Subject):
         self._command = [find_program(), "-C", "-d", self._scratch.name, "--db-transaction=no"]
         self._run("-n", "-b", given=b"")  # it scores nothing until there is a word list
 
-    def score(self, index: int) -> Answer:
+    def score(self, index: int) -> ScoreAndReady:
         return as_answer(self._run("-TT", given=self._raw(index)).stdout)
 
     def teach(self, index: int, spam: bool) -> None:
         self._run("-s" if spam else "-n", given=self._raw(index))
 
-    def score_then_teach(self, index: int, spam: bool) -> Answer:
+    def score_then_teach(self, index: int, spam: bool) -> ScoreAndReady:
         # -u learns by the verdict, and these cutoffs force that; the spamicity is not affected.
         raw = self._raw(index)
         done = self._run("-TT", "-u", "-o", "1e-15,0" if spam else "2,2", given=raw)
@@ -71,15 +71,15 @@ class Bogofilter(Subject):
             self._run("-Ns", given=raw)
         return as_answer(done.stdout)
 
-    def score_all(self, indices: Sequence[int]) -> Iterator[Answer]:
+    def score_all(self, indices: Sequence[int]) -> Iterator[ScoreAndReady]:
         for _, printed in self._in_bulk("-TT", indices):
             yield from map(as_answer, printed.splitlines())
 
-    def teach_all(self, lessons: Sequence[Lesson], tick: Tick) -> None:
+    def teach_all(self, lessons: Sequence[LabelledIndex], count_step: CountStep) -> None:
         for flag, side in (("-n", False), ("-s", True)):  # its counts do not depend on order
             for count, _ in self._in_bulk(flag, [i for i, spam in lessons if spam == side]):
                 for _ in range(count):
-                    tick()
+                    count_step()
 
     def size(self) -> int:
         return sum(path.stat().st_size for path in self._folder.glob("wordlist.*"))

@@ -21,12 +21,16 @@ Floats = NDArray[np.float64]
 
 
 class Span(Struct, frozen=True, gc=False):
+    """Where a message lies in a `ScratchFile`."""
+
     offset: int
     size: int
     digest: bytes
 
 
-class Spool:
+class ScratchFile:
+    """An unnamed temporary file that holds messages end to end."""
+
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._size = 0
@@ -48,7 +52,7 @@ class Spool:
         return os.pread(self._file.fileno(), span.size, span.offset)
 
 
-class Entry(Struct, frozen=True, gc=False):
+class CorpusMessage(Struct, frozen=True, gc=False):
     source: str
     span: Span  # of the message without its label
     spam: bool
@@ -58,26 +62,28 @@ class Entry(Struct, frozen=True, gc=False):
 
 
 class Corpus:
-    def __init__(self, spool: Spool, entries: list[Entry], notes: tuple[str, ...] = ()) -> None:
-        self.entries = entries
+    def __init__(
+        self, scratch: ScratchFile, messages: list[CorpusMessage], notes: tuple[str, ...] = ()
+    ) -> None:
+        self.messages = messages
         self.notes = notes  # what was left out or reordered, for the reader of the results
-        self.labels: Flags = np.array([entry.spam for entry in entries], dtype=bool)
-        self._spool = spool
+        self.labels: Flags = np.array([message.spam for message in messages], dtype=bool)
+        self._scratch = scratch
 
     def __len__(self) -> int:
-        return len(self.entries)
+        return len(self.messages)
 
     def raw(self, index: int) -> bytes:
-        return self._spool.read(self.entries[index].span)
+        return self._scratch.read(self.messages[index].span)
 
     @property
     def has_folds(self) -> bool:
-        return all(entry.fold is not None for entry in self.entries)
+        return all(message.fold is not None for message in self.messages)
 
     @cached_property
     def digest(self) -> str:
-        """Of the messages, their labels and their order."""
+        """A SHA-256 that identifies the messages, their labels and their order."""
         digest = sha256()
-        for entry in self.entries:
-            digest.update(entry.span.digest + bytes([entry.spam]))
+        for message in self.messages:
+            digest.update(message.span.digest + bytes([message.spam]))
         return digest.hexdigest()

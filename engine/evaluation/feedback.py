@@ -1,8 +1,8 @@
 """Feedback regimes: which labels a filter is told on-line, when, and how truly.
 
 A regime is written as words joined by commas, such as `errors,delay=100`. Its *start* is what the
-filter is taught in bulk before it scores anything. The start comes from the head of the corpus,
-and none of that head is scored, so no regime shows a filter the future.
+filter is taught in bulk before it scores anything. The start comes from the earliest messages,
+and none of those is scored, so no regime shows a filter the future.
 """
 
 from typing import Annotated, Literal
@@ -14,8 +14,8 @@ from msgspec import Meta, Struct
 from ..errors import DataError, UsageError
 from .corpus import Corpus, Flags, Indices
 
-Policy = Literal["full", "errors", "spam-reports", "spam-only", "none"]
-Bulk = Literal["interleaved", "ham-first", "spam-first"]
+FeedbackPolicy = Literal["full", "errors", "spam-reports", "spam-only", "none"]
+BulkOrder = Literal["interleaved", "ham-first", "spam-first"]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 SYNTAX = (
@@ -28,11 +28,11 @@ LOPSIDED_START = 20  # of the rarer class
 
 class Regime(Struct, frozen=True, forbid_unknown_fields=True):
     name: str = "full"
-    policy: Policy = "full"
+    policy: FeedbackPolicy = "full"
     delay: Annotated[int, Meta(ge=0)] = 0  # messages scored between a message and its lesson
     partial: Share = 1.0  # of messages whose lesson may be given
     noise: Share = 0.0  # of messages whose label the user has wrong
-    bulk: Bulk = "interleaved"
+    bulk: BulkOrder = "interleaved"
     imbalance: Annotated[str, Meta(pattern=r"^([1-9]\d{0,5}:[1-9]\d{0,5})?$")] = ""
     start: Annotated[str, Meta(pattern=r"^(\d{1,9}|\d\d?%)$")] = "0"
 
@@ -77,7 +77,7 @@ def parse_regime(text: str) -> Regime:
         raise UsageError(f"cannot read --feedback {text}: it takes {SYNTAX}") from None
 
 
-class Feedback(Struct, frozen=True):
+class FeedbackPlan(Struct, frozen=True):
     """A regime worked out for one corpus."""
 
     told: Flags  # the label that the user would give each message
@@ -86,10 +86,10 @@ class Feedback(Struct, frozen=True):
     first: int  # the first message to be scored
 
 
-def plan_feedback(regime: Regime, corpus: Corpus, seed: int) -> Feedback:
+def plan_feedback(regime: Regime, corpus: Corpus, seed: int) -> FeedbackPlan:
     wrong, shown = np.random.default_rng([seed, 1]).random((2, len(corpus)))
     told = corpus.labels ^ (wrong < regime.noise)
-    offered = (shown < regime.partial) & np.array([entry.feedback for entry in corpus.entries])
+    offered = (shown < regime.partial) & np.array([message.feedback for message in corpus.messages])
     if regime.start.endswith("%"):
         first = len(corpus) * int(regime.start[:-1]) // 100
         taught = np.arange(first)
@@ -99,11 +99,14 @@ def plan_feedback(regime: Regime, corpus: Corpus, seed: int) -> Feedback:
         offered &= thinned(regime.ratio, told, offered, first)
     ham, spam = taught[~told[taught]], taught[told[taught]]
     commands = {"interleaved": (taught,), "ham-first": (ham, spam), "spam-first": (spam, ham)}
-    return Feedback(told, offered, commands[regime.bulk] if first else (), first)
+    return FeedbackPlan(told, offered, commands[regime.bulk] if first else (), first)
 
 
 def counted_start(regime: Regime, told: Flags) -> tuple[int, Indices]:
-    """The shortest head that holds enough of each class, and the latest that many of each in it."""
+    """The first message to score, and the messages to teach before it.
+
+    Scoring begins once enough of each class have passed. The latest that many of each are taught.
+    """
     wanted = [round(int(regime.start) * share) for share in regime.ratio]
     if not any(wanted):
         return 0, np.arange(0)
@@ -119,7 +122,7 @@ def counted_start(regime: Regime, told: Flags) -> tuple[int, Indices]:
 
 
 def thinned(ratio: tuple[float, float], told: Flags, offered: Flags, first: int) -> Flags:
-    """Keep a lesson only while its class is not ahead of its share."""
+    """Which lessons to give so that ham and spam are taught in `ratio`."""
     kept, rounds = np.zeros(len(told), bool), [0, 0]
     for index in first + np.flatnonzero(offered[first:]):
         side, other = int(told[index]), int(not told[index])

@@ -18,7 +18,7 @@ from ..corpora.mbox import OPENING
 from ..errors import DataError
 from ..message import split_fields
 from ..message.part import Field
-from .corpus import Corpus, Entry, Spool
+from .corpus import Corpus, CorpusMessage, ScratchFile
 
 Order = Literal["file", "time", "random"]
 
@@ -40,15 +40,17 @@ class Sources(Struct, frozen=True):
     shuffle_labels: bool = False
 
 
-def gather(sources: Sources, seed: int = 0, tick: Callable[[], None] = lambda: None) -> Corpus:
-    return Gatherer(sources, seed, tick).corpus()
+def gather(
+    sources: Sources, seed: int = 0, count_step: Callable[[], None] = lambda: None
+) -> Corpus:
+    return Gatherer(sources, seed, count_step).corpus()
 
 
 class Gatherer:
-    def __init__(self, sources: Sources, seed: int, tick: Callable[[], None]) -> None:
-        self.sources, self.tick = sources, tick
+    def __init__(self, sources: Sources, seed: int, count_step: Callable[[], None]) -> None:
+        self.sources, self.count_step = sources, count_step
         self.random = random.Random(seed)
-        self.spool = Spool()
+        self.scratch = ScratchFile()
         self.notes: list[str] = []
         self.left_out: Counter[Unlabelled] = Counter()
         self.label_file = LabelFile(sources.label_file) if sources.label_file else None
@@ -66,27 +68,27 @@ class Gatherer:
         if self.label_file and not (self.indexed and self.sources.limit):
             self.label_file.check_all_used()
         self.notes += [f"Left out {why.value}: {n:,}." for why, n in self.left_out.items()]
-        self.require_both([entry for stream in streams for entry in stream])
-        entries = self.ordered(streams)[: self.sources.limit]
-        if len({entry.spam for entry in entries}) < 2:
-            raise DataError(f"the first {len(entries):,} messages are of one class: raise --limit")
+        self.require_both([message for stream in streams for message in stream])
+        messages = self.ordered(streams)[: self.sources.limit]
+        if len({message.spam for message in messages}) < 2:
+            raise DataError(f"the first {len(messages):,} messages are of one class: raise --limit")
         if self.sources.shuffle_labels:
-            drawn = self.random.sample([entry.spam for entry in entries], len(entries))
-            entries = [replace(e, spam=spam) for e, spam in zip(entries, drawn, strict=True)]
+            drawn = self.random.sample([message.spam for message in messages], len(messages))
+            messages = [replace(e, spam=spam) for e, spam in zip(messages, drawn, strict=True)]
             self.notes.append("The labels are shuffled: a sound result is near 50.")
-        return Corpus(self.spool, entries, tuple(self.notes))
+        return Corpus(self.scratch, messages, tuple(self.notes))
 
-    def read(self, path: Path | None, spam: bool | None) -> list[Entry]:
-        entries = self.entries(path, spam)
-        first = list(islice(entries, 1))
+    def read(self, path: Path | None, spam: bool | None) -> list[CorpusMessage]:
+        messages = self.messages(path, spam)
+        first = list(islice(messages, 1))
         # An index is in order already, so the messages past the limit need not be opened.
         limit = self.sources.limit if self.indexed else None
-        return first + list(islice(entries, limit))
+        return first + list(islice(messages, limit))
 
-    def entries(self, path: Path | None, spam: bool | None) -> Iterator[Entry]:
+    def messages(self, path: Path | None, spam: bool | None) -> Iterator[CorpusMessage]:
         may_keep_order = not self.merged and self.sources.order in (None, "file")
         for mail in open_mail(path):
-            self.tick()
+            self.count_step()
             fields = split_fields(mail.raw)
             label = self.label(mail, fields, spam)
             if isinstance(label, Unlabelled):
@@ -98,7 +100,9 @@ class Gatherer:
             if any(name in self.hidden for name, _ in fields):
                 raw = labels.without_fields(raw.lstrip(b"\r\n"), self.hidden)
             time = None if self.indexed else delivery_time(fields, mail.envelope)
-            yield Entry(mail.source, self.spool.add(raw), label, mail.fold, mail.feedback, time)
+            yield CorpusMessage(
+                mail.source, self.scratch.add(raw), label, mail.fold, mail.feedback, time
+            )
 
     def label(self, mail: Mail, fields: list[Field], stated: bool | None) -> Label:
         if stated is not None:
@@ -115,63 +119,63 @@ class Gatherer:
         self.merged |= self.header == GMAIL
         return label
 
-    def require_both(self, entries: list[Entry]) -> None:
-        if not entries and self.label_file:
+    def require_both(self, messages: list[CorpusMessage]) -> None:
+        if not messages and self.label_file:
             raise DataError(f"{self.sources.label_file} names no file or Message-ID of this mail")
-        if not entries and self.header:
+        if not messages and self.header:
             raise DataError(f"no {self.sources.label_header} header says ham or spam, yes or no")
-        if not entries:
+        if not messages:
             raise DataError(
                 "the mail has no labels: name it with --ham and --spam, add `X-Label: ham` and "
                 "`X-Label: spam` headers, or use --label-header or --labels"
             )
-        if len({entry.spam for entry in entries}) < 2:
-            found, lacking = ("spam", "ham") if entries[0].spam else ("ham", "spam")
+        if len({message.spam for message in messages}) < 2:
+            found, lacking = ("spam", "ham") if messages[0].spam else ("ham", "spam")
             raise DataError(f"all the labelled mail is {found}: add some with --{lacking} PATH")
 
-    def ordered(self, streams: list[list[Entry]]) -> list[Entry]:
-        entries = [entry for stream in streams for entry in stream]
-        order = self.sources.order or self.natural_order(entries)
+    def ordered(self, streams: list[list[CorpusMessage]]) -> list[CorpusMessage]:
+        messages = [message for stream in streams for message in stream]
+        order = self.sources.order or self.natural_order(messages)
         if order == "file":
-            return entries
-        dated = [[e.time for e in entries if e.time and e.spam == spam] for spam in (False, True)]
+            return messages
+        dated = [[e.time for e in messages if e.time and e.spam == spam] for spam in (False, True)]
         if order == "time" and not all(dated):
             order = "random"
             self.notes.append("Ham or spam has no dates, so the mail is taken in random order.")
         if order == "random":
-            return self.random.sample(entries, len(entries))
-        entries = sorted(self.all_dated(streams), key=lambda entry: entry.time or 0)
+            return self.random.sample(messages, len(messages))
+        messages = sorted(self.all_dated(streams), key=lambda message: message.time or 0)
         if self.merged and not self.sources.whole_period:
-            return self.overlap(entries, period(dated[False]), period(dated[True]))
-        return entries
+            return self.overlap(messages, period(dated[False]), period(dated[True]))
+        return messages
 
-    def natural_order(self, entries: list[Entry]) -> Order:
-        if self.merged or entries[0].fold is not None:
+    def natural_order(self, messages: list[CorpusMessage]) -> Order:
+        if self.merged or messages[0].fold is not None:
             return "time"
-        changes = sum(one.spam != next_one.spam for one, next_one in pairwise(entries))
+        changes = sum(one.spam != next_one.spam for one, next_one in pairwise(messages))
         if changes == 1 and not self.indexed:
             self.notes.append("The mail is stored by class, so its stored order is not used.")
             return "time"
         return "file"
 
-    def all_dated(self, streams: list[list[Entry]]) -> Iterator[Entry]:
+    def all_dated(self, streams: list[list[CorpusMessage]]) -> Iterator[CorpusMessage]:
         """A message without a date stays beside the one that it was stored after."""
         undated = 0
-        known = [entry.time for stream in streams for entry in stream if entry.time]
+        known = [message.time for stream in streams for message in stream if message.time]
         for stream in streams:
-            last = next((entry.time for entry in stream if entry.time), None)
-            for entry in stream:
-                undated += not entry.time
-                last = entry.time or last
-                yield replace(entry, time=last or self.random.choice(known))
+            last = next((message.time for message in stream if message.time), None)
+            for message in stream:
+                undated += not message.time
+                last = message.time or last
+                yield replace(message, time=last or self.random.choice(known))
         if undated:
             self.notes.append(
                 f"Messages without a date, placed beside their neighbours: {undated}."
             )
 
     def overlap(
-        self, entries: list[Entry], ham: tuple[float, float], spam: tuple[float, float]
-    ) -> list[Entry]:
+        self, messages: list[CorpusMessage], ham: tuple[float, float], spam: tuple[float, float]
+    ) -> list[CorpusMessage]:
         """Cut to the common period if that is under half of the whole, and a month shorter.
 
         Otherwise the date alone would tell the classes apart, and flatter every method.
@@ -179,17 +183,17 @@ class Gatherer:
         start, end = max(ham[0], spam[0]), min(ham[1], spam[1])
         common, whole = max(end - start, 0), max(ham[1], spam[1]) - min(ham[0], spam[0])
         if 2 * common >= whole or whole - common <= MONTH:
-            return entries
+            return messages
         periods = f"ham runs from {days(*ham)} and spam from {days(*spam)}"
-        kept = [entry for entry in entries if start <= (entry.time or 0) <= end]
-        if len({entry.spam for entry in kept}) < 2:
+        kept = [message for message in messages if start <= (message.time or 0) <= end]
+        if len({message.spam for message in kept}) < 2:
             raise DataError(
                 f"the {periods}, with no overlap to evaluate: add mail of the same period, or "
                 "accept results that are too good with --whole-period"
             )
         self.notes.append(
             f"The {periods}, so only their overlap is evaluated: {len(kept):,} of "
-            f"{len(entries):,} messages (--whole-period keeps all)."
+            f"{len(messages):,} messages (--whole-period keeps all)."
         )
         return kept
 

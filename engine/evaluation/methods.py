@@ -21,7 +21,7 @@ LEARNING_KEYS = ("memory_mb", "bundled_rules")
 
 
 class Setting(Struct, frozen=True):
-    """`[METHOD.]NAME=VALUE[,VALUE…]`"""
+    """One `--set` or `--sweep` option: `[METHOD.]NAME=VALUE[,VALUE…]`."""
 
     method: str
     name: str
@@ -34,7 +34,7 @@ class Method(Struct, frozen=True):
     point: tuple[tuple[str, str], ...]  # the swept settings
     learning: Learning
     scoring: Scoring
-    direct: bool  # taught exactly in the order given, without the journal's rebuilds
+    as_published: bool  # taught exactly in the order given, without the journal's rebuilds
     keep: int  # lessons of each class that the journal retains
 
     @property
@@ -43,7 +43,7 @@ class Method(Struct, frozen=True):
         if self.name == BOGOFILTER:
             return {}
         shared = {key: getattr(self.learning, key) for key in (*LEARNING_KEYS, "rule_files")}
-        if not self.direct:
+        if not self.as_published:
             shared["keep"] = self.keep
         kind = registry.model_class(self.learning.method).Parameters
         own = msgspec.convert(self.learning.parameters, kind, strict=False)
@@ -72,7 +72,10 @@ def choose_methods(
     scoring: Scoring,
     keep: int = Store().keep,
 ) -> list[Method]:
-    """A setting goes to every method that has it. `learning` and `scoring` are as configured."""
+    """One `Method` for each name and each combination of swept values.
+
+    A setting goes to every method that has it. `learning` and `scoring` are as configured.
+    """
     methods, unused, known = [], list(settings), set[str]()
     for name in dict.fromkeys(names):
         model = AS_PUBLISHED.get(name, name) if paper else name

@@ -13,7 +13,7 @@ ONLINE = ("online", "split-online")
 
 
 class Trial(Struct, frozen=True, eq=False):
-    """One life of one filter. Protocols that hold the same trial share its run."""
+    """What one new filter is taught and asked. Protocols with the same trial share its run."""
 
     start: tuple[Indices, ...]  # taught in bulk, a command each
     batch: Indices  # then scored with no feedback
@@ -25,8 +25,8 @@ class Trial(Struct, frozen=True, eq=False):
         return sum(map(len, self.start)) + len(self.batch) + len(self.online)
 
 
-class Design(Struct, frozen=True):
-    """One column of results: the scores of some trials, pooled."""
+class Experiment(Struct, frozen=True):
+    """The trials whose scores are pooled into one result, such as the ten folds of `kfold`."""
 
     protocol: str
     trials: tuple[Trial, ...]
@@ -46,7 +46,7 @@ class Design(Struct, frozen=True):
 NOTHING = np.arange(0)
 
 
-class Designer:
+class ExperimentPlanner:
     def __init__(self, corpus: Corpus, seed: int, folds: int | None, shuffled: bool) -> None:
         """`shuffled` trains the folds in random order, as the paper did."""
         self._corpus, self._seed, self._shuffled = corpus, seed, shuffled
@@ -55,22 +55,24 @@ class Designer:
         self._split = len(corpus) * 9 // 10
         self._trials: dict[Regime | int, Trial] = {}
 
-    def designs(self, protocol: str, regime: Regime = FULL, skip: int = 0) -> list[Design]:
+    def experiments(self, protocol: str, regime: Regime = FULL, skip: int = 0) -> list[Experiment]:
         """Raises DataError where a training or test set would lack a class."""
         if protocol in ONLINE:
             first = max(skip, self._split if protocol == "split-online" else 0)
-            designs = [Design(protocol, (self._online(regime),), True, first)]
+            experiments = [Experiment(protocol, (self._online(regime),), True, first)]
         elif protocol == "split-batch":
-            head, tail = np.split(np.arange(len(self._corpus)), [self._split])
-            designs = [Design(protocol, (Trial((head,), tail, NOTHING),), False)]
+            earlier, later = np.split(np.arange(len(self._corpus)), [self._split])
+            experiments = [Experiment(protocol, (Trial((earlier,), later, NOTHING),), False)]
         elif protocol == "grid":
-            designs = self._grid()
+            experiments = self._grid()
         else:
             folds = np.unique(self._folds())[: 1 if protocol == "holdout" else None]
-            designs = [Design(protocol, tuple(self._fold(int(fold)) for fold in folds), False)]
-        for design in designs:
-            self._check(design)
-        return designs
+            experiments = [
+                Experiment(protocol, tuple(self._fold(int(fold)) for fold in folds), False)
+            ]
+        for experiment in experiments:
+            self._check(experiment)
+        return experiments
 
     def _online(self, regime: Regime) -> Trial:
         if regime not in self._trials:
@@ -80,9 +82,9 @@ class Designer:
         return self._trials[regime]
 
     def _folds(self) -> Indices:
-        """The corpus's own, or else each class dealt out evenly at random."""
+        """Each message's fold: the corpus's own, or else each class dealt out evenly at random."""
         if self._own_folds:
-            return np.array([entry.fold for entry in self._corpus.entries])
+            return np.array([message.fold for message in self._corpus.messages])
         order = self._random_order(np.arange(len(self._corpus)), 2)
         order = order[np.argsort(self._corpus.labels[order], kind="stable")]
         folds = np.empty_like(order)
@@ -97,37 +99,40 @@ class Designer:
             self._trials[fold] = Trial((train,), np.flatnonzero(held), NOTHING)
         return self._trials[fold]
 
-    def _grid(self) -> list[Design]:
-        """Table 4. A batch test changes nothing, so an on-line test can follow it in one trial."""
+    def _grid(self) -> list[Experiment]:
+        """Table 4 of the paper: each order of training against each way of testing.
+
+        A batch test changes nothing, so an on-line test can follow it in one trial.
+        """
         fold = int(self._folds().min())
         train, test = np.sort(self._fold(fold).start[0]), self._fold(fold).batch
-        designs = []
+        experiments = []
         for name, order in (("random", self._random_order(train, 3, fold)), ("corpus", train)):
             shuffled = Trial((order,), NOTHING, self._random_order(test, 4))
             in_order = Trial((order,), test, test)
-            designs += [
-                Design("grid", (shuffled,), True, cell=f"{name}/online-random"),
-                Design("grid", (in_order,), True, cell=f"{name}/online-corpus"),
-                Design("grid", (in_order,), False, cell=f"{name}/batch"),
+            experiments += [
+                Experiment("grid", (shuffled,), True, cell=f"{name}/online-random"),
+                Experiment("grid", (in_order,), True, cell=f"{name}/online-corpus"),
+                Experiment("grid", (in_order,), False, cell=f"{name}/batch"),
             ]
-        return designs
+        return experiments
 
     def _random_order(self, indices: Indices, *purpose: int) -> Indices:
         return np.random.default_rng([self._seed, *purpose]).permutation(indices)
 
-    def _check(self, design: Design) -> None:
-        scored = design.scored
-        sets = [("test", scored[scored >= design.first])]
-        sets += [("training", np.concatenate(t.start)) for t in design.trials if len(t.batch)]
+    def _check(self, experiment: Experiment) -> None:
+        scored = experiment.scored
+        sets = [("test", scored[scored >= experiment.first])]
+        sets += [("training", np.concatenate(t.start)) for t in experiment.trials if len(t.batch)]
         for role, members in sets:
             spam = self._corpus.labels[members].sum()
             if spam in (0, len(members)):
                 advice = "add mail"
-                if design.protocol.startswith("split"):
+                if experiment.protocol.startswith("split"):
                     advice = "add mail of that period, or use --protocol kfold or --order random"
-                elif design.is_online:
+                elif experiment.is_online:
                     advice = "add mail, or lower --skip or the regime's start"
                 raise DataError(
-                    f"the {role} set of {design.protocol} ({len(members):,} messages) has no "
+                    f"the {role} set of {experiment.protocol} ({len(members):,} messages) has no "
                     f"{'ham' if spam else 'spam'}: {advice}"
                 )

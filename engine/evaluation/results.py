@@ -13,7 +13,7 @@ STRICT_HM = 0.001
 
 
 class Scores(Struct, frozen=True):
-    """Of each message that a result measures, in corpus order."""
+    """The score and label of each message that a result measures, in corpus order."""
 
     indices: Indices
     labels: Flags

@@ -17,17 +17,17 @@ from . import bogofilter, measures
 from .corpus import Corpus
 from .feedback import FULL, Regime
 from .methods import BOGOFILTER, Method
-from .protocols import ONLINE, TABLE_3, Design, Designer, Trial
+from .protocols import ONLINE, TABLE_3, Experiment, ExperimentPlanner, Trial
 from .results import FORMAT, CorpusFacts, Cost, Difference, Result, Scores, Study, measure
-from .trial import Outcome, run_trial
+from .trial import TrialResult, run_trial
 from .variants import variant
 from .workers import run_all, usual_workers
 
-Report = Callable[[int, int], None]  # steps done, and in all
-Key = tuple[bytes, str, Trial]
+ShowProgress = Callable[[int, int], None]  # steps done, and in all
+RunKey = tuple[bytes, str, Trial]
 
 
-class Request(Struct, frozen=True):
+class StudyRequest(Struct, frozen=True):
     methods: tuple[Method, ...]
     protocols: tuple[str, ...] = ()  # by default those of table 3 that the corpus allows
     variants: tuple[str, ...] = ("raw",)
@@ -43,32 +43,32 @@ class Request(Struct, frozen=True):
 
     @property
     def is_paper(self) -> bool:
-        return any(method.direct for method in self.methods)
+        return any(method.as_published for method in self.methods)
 
 
 def run_study(
-    corpus: Corpus, request: Request, report: Report = lambda done, total: None
+    corpus: Corpus, request: StudyRequest, show_progress: ShowProgress = lambda done, total: None
 ) -> tuple[Study, list[Scores]]:
-    """The findings, and the scores behind each of its results."""
+    """Run the study. Returns its findings and, for each of their results, the scores measured."""
     notes = list(corpus.notes)
-    designs = list(choose_designs(corpus, request, notes))
-    uses_peer = any(method.name == BOGOFILTER for method in request.methods)
-    peer = {"version": bogofilter.version()} if uses_peer else {}
-    runs = Runs(corpus, request, designs, report)
+    experiments = list(choose_experiments(corpus, request, notes))
+    uses_bogofilter = any(method.name == BOGOFILTER for method in request.methods)
+    peer = {"version": bogofilter.version()} if uses_bogofilter else {}
+    runs = TrialRuns(corpus, request, experiments, show_progress)
     results, all_scores = [], []
     for method in request.methods:
         for name in request.variants:
-            for design in designs:
-                scores, cost = runs.pooled(method, name, design)
+            for experiment in experiments:
+                scores, cost = runs.pooled(method, name, experiment)
                 all_scores.append(scores)
                 results.append(
                     Result(
                         method.name,
                         dict(method.point),
                         name,
-                        design.protocol,
-                        design.regime.name,
-                        design.cell,
+                        experiment.protocol,
+                        experiment.regime.name,
+                        experiment.cell,
                         measure(scores, request.seed),
                         cost,
                         method.parameters or peer,
@@ -95,27 +95,33 @@ def run_study(
     return study, all_scores
 
 
-def choose_designs(corpus: Corpus, request: Request, notes: list[str]) -> Iterator[Design]:
-    designer = Designer(corpus, request.seed, request.folds, request.is_paper)
+def choose_experiments(
+    corpus: Corpus, request: StudyRequest, notes: list[str]
+) -> Iterator[Experiment]:
+    planner = ExperimentPlanner(corpus, request.seed, request.folds, request.is_paper)
     for protocol in request.protocols or (("online",) if request.regimes else TABLE_3):
         for regime in (protocol in ONLINE and request.regimes) or (FULL,):
             try:
-                yield from designer.designs(protocol, regime, request.skip)
+                yield from planner.experiments(protocol, regime, request.skip)
             except DataError as error:
                 if request.protocols or protocol == "online":
                     raise
                 notes.append(f"Not run, since {error}.")
 
 
-class Runs:
-    """The outcome of every trial. λ only shifts scores, so a sweep of it needs one run."""
+class TrialRuns:
+    """Runs every trial when constructed. λ only shifts scores, so a sweep of it needs one run."""
 
     def __init__(
-        self, corpus: Corpus, request: Request, designs: list[Design], report: Report
+        self,
+        corpus: Corpus,
+        request: StudyRequest,
+        experiments: list[Experiment],
+        show_progress: ShowProgress,
     ) -> None:
         self._labels = corpus.labels
-        self._ran: dict[Key, Method] = {}
-        trials = {trial: None for design in designs for trial in design.trials}
+        self._ran: dict[RunKey, Method] = {}
+        trials = {trial: None for experiment in experiments for trial in experiment.trials}
         for method in request.methods:
             for name in request.variants:
                 for trial in trials:
@@ -126,7 +132,7 @@ class Runs:
         total = rewriting + sum(trial.messages for _, _, trial in keys)
         steps = iter(range(1, total))
         corpora = {
-            name: variant(corpus, name, lambda: report(next(steps), total))
+            name: variant(corpus, name, lambda: show_progress(next(steps), total))
             for name in request.variants
         }
         jobs = [
@@ -134,29 +140,29 @@ class Runs:
             for key in keys
         ]
         workers = request.jobs or usual_workers(max(m.learning.memory_mb for m in request.methods))
-        outcomes = run_all(jobs, workers, lambda done: report(rewriting + done, total))
-        self._outcomes: dict[Key, Outcome] = dict(zip(keys, outcomes, strict=True))
+        results = run_all(jobs, workers, lambda done: show_progress(rewriting + done, total))
+        self._results: dict[RunKey, TrialResult] = dict(zip(keys, results, strict=True))
 
     @staticmethod
-    def _key(method: Method, name: str, trial: Trial) -> Key:
+    def _key(method: Method, name: str, trial: Trial) -> RunKey:
         scoring = method.scoring if trial.regime.needs_verdict else method.scoring.min_lessons
         return msgspec.json.encode((method.learning, scoring), order="sorted"), name, trial
 
-    def pooled(self, method: Method, name: str, design: Design) -> tuple[Scores, Cost]:
-        keys = [self._key(method, name, trial) for trial in design.trials]
-        outcomes = [self._outcomes[key] for key in keys]
-        answers = np.concatenate([o.online if design.is_online else o.batch for o in outcomes])
-        indices = design.scored
+    def pooled(self, method: Method, name: str, experiment: Experiment) -> tuple[Scores, Cost]:
+        keys = [self._key(method, name, trial) for trial in experiment.trials]
+        results = [self._results[key] for key in keys]
+        answers = np.concatenate([r.online if experiment.is_online else r.batch for r in results])
+        indices = experiment.scored
         order = np.argsort(indices)
-        order = order[indices[order] >= design.first]
+        order = order[indices[order] >= experiment.first]
         shift = math.log(self._ran[keys[0]].scoring.cost_ratio / method.scoring.cost_ratio)
         scores, ready = answers[order, 0] + shift, answers[order, 1] > 0
-        nodes = [outcome.nodes for outcome in outcomes if outcome.nodes is not None]
-        seconds = max(sum(outcome.seconds for outcome in outcomes), 1e-6)
+        nodes = [result.nodes for result in results if result.nodes is not None]
+        seconds = max(sum(result.seconds for result in results), 1e-6)
         cost = Cost(
-            sum(outcome.lessons for outcome in outcomes),
-            sum(trial.messages for trial in design.trials) / seconds,
-            sum(outcome.size for outcome in outcomes) // len(outcomes),
+            sum(result.lessons for result in results),
+            sum(trial.messages for trial in experiment.trials) / seconds,
+            sum(result.size for result in results) // len(results),
             sum(nodes) / len(nodes) if nodes else None,
         )
         flagged = ready & (scores >= SPAM_SCORE)
@@ -164,7 +170,7 @@ class Runs:
 
 
 def differences(results: list[Result], scores: list[Scores], seed: int) -> Iterator[Difference]:
-    """Between each two methods that met the same messages at the same point of any sweep."""
+    """Compare each pair of methods that scored the same messages with the same swept settings."""
     alike = defaultdict(list)
     for result, scored in zip(results, scores, strict=True):
         alike[result.variant, result.protocol_label].append((result, scored))

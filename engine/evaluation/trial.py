@@ -10,14 +10,14 @@ from msgspec import Struct
 from ..verdict import SPAM_SCORE
 from .bogofilter import Bogofilter
 from .corpus import Corpus, Floats
-from .feedback import Feedback, plan_feedback
+from .feedback import FeedbackPlan, plan_feedback
+from .filter_under_test import CountStep, FilterUnderTest, LabelledIndex, ScoreAndReady
 from .methods import BOGOFILTER, Method
-from .own import Direct, Journalled
 from .protocols import Trial
-from .subject import Answer, Lesson, Subject, Tick
+from .spamctl_filters import BareEngine, JournalledFilter
 
 
-class Outcome(Struct, frozen=True):
+class TrialResult(Struct, frozen=True):
     batch: Floats  # a row of (score, ready) for each message of `Trial.batch`
     online: Floats
     lessons: int
@@ -31,61 +31,63 @@ def processor_time() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def new_subject(method: Method, corpus: Corpus) -> Subject:
+def new_filter(method: Method, corpus: Corpus) -> FilterUnderTest:
     if method.name == BOGOFILTER:
         return Bogofilter(corpus)
-    return (Direct if method.direct else Journalled)(method, corpus)
+    return (BareEngine if method.as_published else JournalledFilter)(method, corpus)
 
 
-def run_trial(method: Method, corpus: Corpus, trial: Trial, seed: int, tick: Tick) -> Outcome:
+def run_trial(
+    method: Method, corpus: Corpus, trial: Trial, seed: int, count_step: CountStep
+) -> TrialResult:
     feedback = plan_feedback(trial.regime, corpus, seed)
-    with closing(new_subject(method, corpus)) as subject:
+    with closing(new_filter(method, corpus)) as tested:
         began = processor_time()
         for command in trial.start:
             lessons = zip(command.tolist(), feedback.told[command].tolist(), strict=True)
-            subject.teach_all(list(lessons), tick)
+            tested.teach_all(list(lessons), count_step)
         batch = []
-        for answer in subject.score_all(trial.batch.tolist()):
+        for answer in tested.score_all(trial.batch.tolist()):
             batch.append(answer)
-            tick()
-        online, taught = run_online(subject, trial, feedback, tick)
+            count_step()
+        online, taught = run_online(tested, trial, feedback, count_step)
         seconds = processor_time() - began
-        return Outcome(
+        return TrialResult(
             np.array(batch, float).reshape(len(trial.batch), 2),
             np.array(online, float).reshape(len(trial.online), 2),
             taught + sum(map(len, trial.start)),
             seconds,
-            subject.size(),
-            subject.nodes(),
+            tested.size(),
+            tested.nodes(),
         )
 
 
 def run_online(
-    subject: Subject, trial: Trial, feedback: Feedback, tick: Tick
-) -> tuple[list[Answer], int]:
+    tested: FilterUnderTest, trial: Trial, feedback: FeedbackPlan, count_step: CountStep
+) -> tuple[list[ScoreAndReady], int]:
     regime, indices = trial.regime, trial.online.tolist()
-    answers: list[Answer] = []
+    answers: list[ScoreAndReady] = []
     if regime.policy == "none":
-        for answer in subject.score_all(indices):
+        for answer in tested.score_all(indices):
             answers.append(answer)
-            tick()
+            count_step()
         return answers, 0
     told, offered = feedback.told.tolist(), feedback.offered.tolist()
     at_once = not regime.delay and not regime.needs_verdict
-    waiting: deque[Lesson | None] = deque()
+    waiting: deque[LabelledIndex | None] = deque()
     taught = 0
     for index in indices:
         spam = told[index]
         if at_once and offered[index] and regime.reports(spam, False):
-            answers.append(subject.score_then_teach(index, spam))
+            answers.append(tested.score_then_teach(index, spam))
             taught += 1
         else:
-            score, ready = answer = subject.score(index)
+            score, ready = answer = tested.score(index)
             answers.append(answer)
             reported = offered[index] and regime.reports(spam, ready and score >= SPAM_SCORE)
             waiting.append((index, spam) if reported else None)
             if len(waiting) > regime.delay and (lesson := waiting.popleft()):
-                subject.teach(*lesson)
+                tested.teach(*lesson)
                 taught += 1
-        tick()
+        count_step()
     return answers, taught

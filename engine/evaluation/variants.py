@@ -13,14 +13,14 @@ from msgspec.structs import replace
 from ..message import read
 from ..models.linear._words import WORD_BYTES
 from ..models.linear.batch import decoded
-from .corpus import Corpus, Spool
+from .corpus import Corpus, ScratchFile
 
 VARIANTS = ("raw", "tokenized", "obfuscated")
 SPACES = bytes(code if code in WORD_BYTES else 32 for code in range(256))
 OBFUSCATED = re.compile(rb"Subject:[\d\s]*")
 
 
-def variant(corpus: Corpus, name: str, tick: Callable[[], None] = lambda: None) -> Corpus:
+def variant(corpus: Corpus, name: str, count_step: Callable[[], None] = lambda: None) -> Corpus:
     if name == "raw":
         return corpus
     numbers: dict[bytes, bytes] = defaultdict(lambda: b"%d" % (len(numbers) + 1))
@@ -29,12 +29,12 @@ def variant(corpus: Corpus, name: str, tick: Callable[[], None] = lambda: None) 
         words = text.translate(SPACES).split()
         return b" ".join(words if name == "tokenized" else map(numbers.__getitem__, words))
 
-    spool, entries = Spool(), []
-    for index, entry in enumerate(corpus.entries):
+    scratch, messages = ScratchFile(), []
+    for index, message in enumerate(corpus.messages):
         raw = b"Subject: %s\n\n%s\n" % tuple(map(rewritten, decoded(read(corpus.raw(index)))))
-        entries.append(replace(entry, span=spool.add(raw)))
-        tick()
-    return Corpus(spool, entries, corpus.notes)
+        messages.append(replace(message, span=scratch.add(raw)))
+        count_step()
+    return Corpus(scratch, messages, corpus.notes)
 
 
 def is_obfuscated(corpus: Corpus) -> bool:

@@ -11,13 +11,13 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
 from ..errors import TemporaryError
-from .subject import Tick
+from .filter_under_test import CountStep
 
 T = TypeVar("T")
 
 POLL = 0.1  # seconds between reports of progress
 
-inherited: tuple[Sequence[Callable[[Tick], Any]], memoryview]
+inherited: tuple[Sequence[Callable[[CountStep], Any]], memoryview]
 
 
 class Cancelled(Exception):
@@ -31,18 +31,18 @@ def usual_workers(model_mb: int) -> int:
 
 
 def run_all(
-    jobs: Sequence[Callable[[Tick], T]], workers: int, report: Callable[[int], None]
+    jobs: Sequence[Callable[[CountStep], T]], workers: int, report: Callable[[int], None]
 ) -> list[T]:
-    """Each job's result. `report` is told, now and then, how often they have called their tick."""
+    """Each job's result. `report` is told, now and then, how many steps they have counted."""
     if min(workers, len(jobs)) <= 1:
         done = 0
 
-        def tick() -> None:
+        def count_step() -> None:
             nonlocal done
             done += 1
             report(done)
 
-        return [job(tick) for job in jobs]
+        return [job(count_step) for job in jobs]
 
     # A count of ticks for each job, then a flag that tells them all to stop.
     shared = memoryview(mmap.mmap(-1, 8 * (len(jobs) + 1))).cast("q")
@@ -64,7 +64,7 @@ def run_all(
         pool.shutdown(cancel_futures=True)
 
 
-def adopt(jobs: Sequence[Callable[[Tick], Any]], shared: memoryview) -> None:
+def adopt(jobs: Sequence[Callable[[CountStep], Any]], shared: memoryview) -> None:
     global inherited
     inherited = jobs, shared
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers it, through the flag
@@ -82,9 +82,9 @@ def end_with_parent(shared: memoryview) -> None:
 def run_job(number: int) -> Any:
     jobs, shared = inherited
 
-    def tick() -> None:
+    def count_step() -> None:
         shared[number] += 1
         if shared[-1]:
             raise Cancelled
 
-    return jobs[number](tick)
+    return jobs[number](count_step)

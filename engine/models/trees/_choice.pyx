@@ -11,7 +11,7 @@ from libc.string cimport memcpy, memset
 
 from ._columns cimport Columns
 from ._table cimport Ranked, Table, rank, remainder, zeroed
-from ._vocabulary cimport SPELLING, Entry, Vocabulary
+from ._vocabulary cimport SPELLING, CountedWord, Vocabulary
 
 from ._words import SOURCES
 
@@ -80,7 +80,9 @@ cdef class TrainingSet:
                 self.fill(columns, vocabulary, numbers)
                 count = columns.choose(self.rules, wanted)
             entries = [ranked[columns.chosen[i] - self.rules].key for i in range(self.rules, count)]
-            return b"".join([(<char *>&vocabulary.entries[i])[:sizeof(Entry)] for i in entries])
+            return b"".join(
+                [(<char *>&vocabulary.entries[i])[:sizeof(CountedWord)] for i in entries]
+            )
         finally:
             free(numbers)
 
@@ -138,8 +140,8 @@ cdef class Encoder:
     cdef uint32_t mask
 
     def __cinit__(self, int rules, bytes chosen not None):
-        cdef const Entry *entries = <const Entry *><char *>chosen
-        cdef int i, words = len(chosen) // sizeof(Entry)
+        cdef const CountedWord *entries = <const CountedWord *><char *>chosen
+        cdef int i, words = len(chosen) // sizeof(CountedWord)
         self.chosen, self.rules, self.attributes = chosen, rules, rules + words
         self.mask = (8 << int(words).bit_length()) - 1
         self.slots = <Slot *>zeroed((self.mask + 1) * sizeof(Slot))
@@ -181,6 +183,7 @@ cdef class Encoder:
         """The name of a learned attribute, such as `subject:free`."""
         if not self.rules <= attribute < self.attributes:
             raise IndexError(attribute)
-        cdef const Entry *entry = <const Entry *><char *>self.chosen + (attribute - self.rules)
+        cdef const CountedWord *entries = <const CountedWord *><char *>self.chosen
+        cdef const CountedWord *entry = entries + (attribute - self.rules)
         text = (<char *>entry.text)[:min(entry.length, SPELLING)].decode("utf-8", "ignore")
         return f"{SOURCES[entry.source % len(SOURCES)]}:{text.lower()}"

@@ -11,10 +11,10 @@ from libc.string cimport memcpy, memset
 cdef enum:
     WAYS = 4
 
-ENTRY_BYTES = sizeof(Entry)
+ENTRY_BYTES = sizeof(CountedWord)
 
 
-cdef inline Entry *bucket(Vocabulary self, uint32_t word) noexcept nogil:
+cdef inline CountedWord *bucket(Vocabulary self, uint32_t word) noexcept nogil:
     return self.entries + WAYS * (<uint64_t>word * (self.size // WAYS) >> 32)
 
 
@@ -23,14 +23,14 @@ cdef class Vocabulary:
     def __cinit__(self, memory):
         """Over writable bytes: zeroed, or those of an earlier one."""
         self.memory = self.held = memory
-        self.size = len(self.held) // sizeof(Entry)
+        self.size = len(self.held) // sizeof(CountedWord)
         if self.size < WAYS:
             raise ValueError("the vocabulary is too small")
-        self.entries = <Entry *>&self.held[0]
+        self.entries = <CountedWord *>&self.held[0]
 
     cdef Py_ssize_t find(self, uint32_t word) noexcept nogil:
         """The number of a word's entry, or -1."""
-        cdef Entry *entries = bucket(self, word)
+        cdef CountedWord *entries = bucket(self, word)
         cdef int way
         for way in range(WAYS):
             if entries[way].word == word and entries[way].credit:
@@ -38,7 +38,7 @@ cdef class Vocabulary:
         return -1
 
     cdef void note(self, uint32_t word, int source, const uint8_t *text, int length) noexcept nogil:
-        cdef Entry *entry = bucket(self, word)
+        cdef CountedWord *entry = bucket(self, word)
         cdef Py_ssize_t way, found = self.find(word)
         if found >= 0:
             self.entries[found].credit += self.entries[found].credit < 255
@@ -46,7 +46,7 @@ cdef class Vocabulary:
         for way in range(WAYS):
             if not entry[way].credit:
                 entry += way
-                memset(entry, 0, sizeof(Entry))
+                memset(entry, 0, sizeof(CountedWord))
                 entry.word, entry.credit, entry.source = word, 1, source
                 entry.length = min(length, SPELLING)
                 memcpy(entry.text, text, entry.length)

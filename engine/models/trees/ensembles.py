@@ -21,7 +21,7 @@ CHIS = (0.5, 2.0, 5.0, 10.0, 20.0, 40.0, 80.0, 160.0, 320.0, 640.0, 1280.0, 2560
 HEAVIEST_LESSON = 100.0  # times its class weight, however many members get it wrong
 
 
-class Member(Struct, frozen=True):
+class Voter(Struct, frozen=True):
     classifier: Classifier
     error: float = 0.5  # its weighted rate on its training set
 
@@ -34,7 +34,7 @@ class Ensemble:
     """One member gives its own ln odds. Several vote, and their says add up to ln odds
     (Friedman, Hastie and Tibshirani, 2000)."""
 
-    def __init__(self, members: Sequence[Member]) -> None:
+    def __init__(self, members: Sequence[Voter]) -> None:
         self.members = members
         self._voters = [(member.say, member.classifier.score) for member in members]
 
@@ -73,18 +73,18 @@ class Fitter(Struct, frozen=True):
 
     def boost(self, weights: array[float], chi: float, size: int) -> Ensemble:
         """AdaBoost.M1. It ends early at a member that is never wrong, or no better than chance."""
-        members: list[Member] = []
+        members: list[Voter] = []
         scores = _weights.zeros(self.table.size)
         least = 0.5 / (self.table.size + 2)
         while True:
             tree = prune(grow(self.table, weights, chi), chi, self.most_leaves)
             classifier = self.classifier(tree, weights)
             if size == 1:
-                return Ensemble([Member(classifier)])
+                return Ensemble([Voter(classifier)])
             classifier.score_all(self.table, weights, scores)
             error = _weights.error_rate(self.table, weights, scores)
             if error < 0.5 or not members:
-                members.append(Member(classifier, min(max(error, least), 0.5)))
+                members.append(Voter(classifier, min(max(error, least), 0.5)))
             if len(members) == size or not 0 < error < 0.5:
                 return Ensemble(members)
             weights = _weights.boosted(self.table, weights, scores, error)
@@ -111,7 +111,7 @@ class Fitter(Struct, frozen=True):
             for chi in CHIS:
                 tree = prune(full, chi, self.most_leaves)
                 if tree not in rates:
-                    ensemble = Ensemble([Member(self.classifier(tree, training))])
+                    ensemble = Ensemble([Voter(self.classifier(tree, training))])
                     rates[tree] = ensemble.error_rate(self.table, held_out)
                 errors[chi] += rates[tree]
         return min(reversed(CHIS), key=errors.__getitem__)

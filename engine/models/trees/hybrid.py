@@ -25,7 +25,7 @@ from ._table import Table
 from ._vocabulary import ENTRY_BYTES, Vocabulary
 from ._weights import by_class
 from ._words import find_words
-from .ensembles import Ensemble, Fitter, Member
+from .ensembles import Ensemble, Fitter, Voter
 from .kept import KeptLessons
 
 SMOOTHING = 0.001
@@ -202,9 +202,7 @@ class Hybrid(Model):
         members = []
         for n, error in enumerate(struct.unpack_from(f"<{len(errors) // 8}d", errors)):
             tree, leaves = bytes(take(state, f"tree{n}")), take(state, f"leaves{n}")
-            members.append(
-                Member(Classifier(tree, encoder.attributes, self._leaves, leaves), error)
-            )
+            members.append(Voter(Classifier(tree, encoder.attributes, self._leaves, leaves), error))
         if not members or not all(0 < member.error <= 0.5 for member in members):
             raise ValueError("the ensemble is damaged")
         lessons, chi = FIT.unpack(take(state, "fit", FIT.size))

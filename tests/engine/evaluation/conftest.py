@@ -1,16 +1,18 @@
 import pytest
 
-from spamctl.engine.evaluation.corpus import Corpus, Entry, Spool
+from spamctl.engine.evaluation.corpus import Corpus, CorpusMessage, ScratchFile
 
 
 @pytest.fixture(scope="session")
 def corpus_of():
     def corpus_of(pairs, **columns):
-        spool = Spool()
-        entries = [
-            Entry(str(n), spool.add(raw), spam, **{key: of(n) for key, of in columns.items()})
+        scratch = ScratchFile()
+        messages = [
+            CorpusMessage(
+                str(n), scratch.add(raw), spam, **{key: of(n) for key, of in columns.items()}
+            )
             for n, (raw, spam) in enumerate(pairs)
         ]
-        return Corpus(spool, entries)
+        return Corpus(scratch, messages)
 
     return corpus_of

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from spamctl.engine.evaluation.bogofilter import Bogofilter, as_answer
+from spamctl.engine.evaluation.filter_under_test import FilterUnderTest
 from spamctl.engine.evaluation.measures import roc
-from spamctl.engine.evaluation.subject import Subject
 from spamctl.engine.evaluation.variants import variant
 from tests.support.mail import ham, stream
 
@@ -21,7 +21,9 @@ def test_one_process_a_message_gives_the_scores_of_two(corpus_of):
     corpus = corpus_of(mail)
     with closing(Bogofilter(corpus)) as quick, closing(Bogofilter(corpus)) as plain:
         found = [quick.score_then_teach(n, spam) for n, (_, spam) in enumerate(mail)]
-        expected = [Subject.score_then_teach(plain, n, spam) for n, (_, spam) in enumerate(mail)]
+        expected = [
+            FilterUnderTest.score_then_teach(plain, n, spam) for n, (_, spam) in enumerate(mail)
+        ]
     assert found == expected
     assert found[22] == as_answer(b"0")
 
@@ -39,9 +41,9 @@ def test_bulk_commands_give_the_scores_of_single_ones(corpus_of):
 def test_it_learns_obfuscated_mail(corpus_of):
     padding = (b"\n" + b" ".join(b"w%d" % n for n in range(200)), False)  # it skips short words
     corpus = variant(corpus_of([padding, *stream(80)]), "obfuscated")
-    with closing(Bogofilter(corpus)) as subject:
-        subject.teach_all([(n, corpus.labels[n]) for n in range(60)], lambda: None)
-        scores = [score for score, _ in subject.score_all(range(60, 81))]
+    with closing(Bogofilter(corpus)) as tested:
+        tested.teach_all([(n, corpus.labels[n]) for n in range(60)], lambda: None)
+        scores = [score for score, _ in tested.score_all(range(60, 81))]
     assert roc(np.array(scores), corpus.labels[60:]).area_above == 0
 
 

@@ -7,9 +7,9 @@ import pytest
 from spamctl.engine.errors import DataError, UsageError
 from spamctl.engine.evaluation import trial
 from spamctl.engine.evaluation.feedback import parse_regime
+from spamctl.engine.evaluation.filter_under_test import FilterUnderTest
 from spamctl.engine.evaluation.methods import choose_methods, parse_setting
-from spamctl.engine.evaluation.study import Request, run_study
-from spamctl.engine.evaluation.subject import Subject
+from spamctl.engine.evaluation.study import StudyRequest, run_study
 from spamctl.engine.settings import Learning, Scoring
 
 COUNT = 1200
@@ -23,7 +23,7 @@ def flags(index):
     return index % 2 == 0
 
 
-class Witness(Subject):
+class Witness(FilterUnderTest):
     def __init__(self):
         self.bulk, self.scored, self.taught, self.lag = [], [], {}, set()
 
@@ -36,7 +36,7 @@ class Witness(Subject):
         self.taught[index] = spam
         self.lag.add(self.scored[-1] - index)
 
-    def teach_all(self, lessons, tick):
+    def teach_all(self, lessons, count_step):
         self.bulk.append([index for index, _ in lessons])
 
     def size(self):
@@ -48,13 +48,13 @@ def watch(monkeypatch, corpus_of):
     def watch(*protocols, regime=None, paper=False, sweep=None, label=is_spam, seed=0, **columns):
         witnesses = []
         monkeypatch.setattr(
-            trial, "new_subject", lambda *_: witnesses.append(Witness()) or witnesses[-1]
+            trial, "new_filter", lambda *_: witnesses.append(Witness()) or witnesses[-1]
         )
         settings = [parse_setting(sweep, swept=True)] if sweep else []
         methods = choose_methods(["lr-batch"], settings, paper, Learning(), Scoring())
         regimes = (parse_regime(regime),) if regime else ()
         corpus = corpus_of(((b"", label(n)) for n in range(COUNT)), **columns)
-        request = Request(tuple(methods), protocols, regimes=regimes, seed=seed, jobs=1)
+        request = StudyRequest(tuple(methods), protocols, regimes=regimes, seed=seed, jobs=1)
         watch.study, watch.scores = run_study(corpus, request)
         return witnesses
 

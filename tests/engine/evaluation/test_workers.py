@@ -10,9 +10,9 @@ from spamctl.engine.evaluation.workers import run_all
 def test_jobs_run_side_by_side_and_results_keep_their_order():
     both = multiprocessing.get_context("fork").Barrier(2)
 
-    def job(tick, name):
+    def job(count_step, name):
         both.wait(60)
-        tick()
+        count_step()
         return name
 
     reports = []
@@ -21,11 +21,11 @@ def test_jobs_run_side_by_side_and_results_keep_their_order():
 
 
 def test_an_error_in_one_job_stops_the_others():
-    def endless(tick):
+    def endless(count_step):
         while True:
-            tick()
+            count_step()
 
-    def failing(tick):
+    def failing(count_step):
         raise DataError("no good")
 
     with pytest.raises(DataError, match="no good"):
@@ -34,4 +34,4 @@ def test_an_error_in_one_job_stops_the_others():
 
 def test_a_worker_that_dies_is_reported():
     with pytest.raises(TemporaryError, match="--jobs"):
-        run_all([lambda tick: os._exit(9), lambda tick: None], 2, lambda done: None)
+        run_all([lambda count_step: os._exit(9), lambda count_step: None], 2, lambda done: None)

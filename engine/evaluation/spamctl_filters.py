@@ -8,15 +8,17 @@ from ..engine import Engine, new_model
 from ..message import Message, read
 from ..store.replay import Replay
 from .corpus import Corpus
+from .filter_under_test import CountStep, FilterUnderTest, LabelledIndex, ScoreAndReady
 from .methods import Method
-from .subject import Answer, Lesson, Subject, Tick
 
 
 def new_engine(method: Method) -> Engine:
     return Engine(new_model(method.learning), method.scoring)
 
 
-class Own(Subject):
+class SpamctlFilter(FilterUnderTest):
+    """Scores with an `Engine`. A subclass decides how lessons reach that engine."""
+
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._scored: dict[int, Message] = {}  # the latest one, whose lesson often comes next
@@ -31,7 +33,7 @@ class Own(Subject):
     def message(self, index: int) -> Message:
         return self._scored.get(index) or self.read(index)
 
-    def score(self, index: int) -> Answer:
+    def score(self, index: int) -> ScoreAndReady:
         self._scored = {index: self.read(index)}
         verdict = self.engine.classify(self._scored[index])
         return verdict.score, verdict.kind != "untrained"
@@ -43,7 +45,7 @@ class Own(Subject):
         return getattr(self.engine.model, "nodes", None)
 
 
-class Direct(Own):
+class BareEngine(SpamctlFilter):
     """The engine alone, taught in exactly the order given, as the methods were published."""
 
     def __init__(self, method: Method, corpus: Corpus) -> None:
@@ -60,22 +62,22 @@ class Direct(Own):
     def teach(self, index: int, spam: bool) -> None:
         self._engine.learn(self.message(index), spam)
 
-    def teach_all(self, lessons: Sequence[Lesson], tick: Tick) -> None:
+    def teach_all(self, lessons: Sequence[LabelledIndex], count_step: CountStep) -> None:
         def messages() -> Iterator[tuple[Message, bool]]:
             for index, spam in lessons:
                 yield self.read(index), spam
-                tick()
+                count_step()
 
         self._engine.learn_batch(messages())
 
 
-class Journalled(Own):
+class JournalledFilter(SpamctlFilter):
     """The filter as it runs live: with its rebuilds, and learning a repeated message once."""
 
     def __init__(self, method: Method, corpus: Corpus) -> None:
         super().__init__(corpus)
         self._replay = Replay(partial(new_engine, method), method.keep)
-        self._unlearned: dict[int, Tick] = {}
+        self._unlearned: dict[int, CountStep] = {}
 
     @property
     def engine(self) -> Engine:
@@ -87,8 +89,8 @@ class Journalled(Own):
     def teach(self, index: int, spam: bool) -> None:
         self._replay.teach(self.message(index), spam, partial(self._reload, index))
 
-    def teach_all(self, lessons: Sequence[Lesson], tick: Tick) -> None:
-        self._unlearned |= {index: tick for index, _ in lessons}
+    def teach_all(self, lessons: Sequence[LabelledIndex], count_step: CountStep) -> None:
+        self._unlearned |= {index: count_step for index, _ in lessons}
         self._replay.teach_all(
             (self.read(index), spam, partial(self._reload, index)) for index, spam in lessons
         )
@@ -97,6 +99,6 @@ class Journalled(Own):
         del self._replay  # it refers back to this, so its models would wait for the collector
 
     def _reload(self, index: int) -> Message:
-        if tick := self._unlearned.pop(index, None):  # a journal's lessons are learned later
-            tick()
+        if count_step := self._unlearned.pop(index, None):  # a journal's lessons are learned later
+            count_step()
         return read(self._corpus.raw(index))
