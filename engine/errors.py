@@ -49,3 +49,31 @@ class ConfigError(SpamctlError):
     """The configuration has an unknown key or a bad value."""
 
     status = os.EX_CONFIG
+
+
+class InputOutputError(SpamctlError):
+    """The system refused a read or a write."""
+
+    status = os.EX_IOERR
+
+
+def explained(error: BaseException) -> SpamctlError:
+    """Any exception as one line and a status.
+
+    An unforeseen one is named with the place where it arose. Its own text is left out, because
+    that may quote mail.
+    """
+    if isinstance(error, SpamctlError):
+        return error
+    if isinstance(error, OSError):
+        return InputOutputError(str(error))
+    place, trace = "", error.__traceback__
+    while trace:
+        module = trace.tb_frame.f_globals.get("__name__", "")
+        if module.startswith("spamctl."):
+            place = f" in {module}, line {trace.tb_lineno}"
+        trace = trace.tb_next
+    if isinstance(error, MemoryError):
+        return SpamctlError(f"out of memory{place}")
+    cause = f": {error}" if isinstance(error, ImportError) else ""
+    return SpamctlError(f"internal error: {type(error).__name__}{place}{cause}")

@@ -14,8 +14,9 @@ from pathlib import Path
 
 from ..errors import UnavailableError
 from ..verdict import SPAM_SCORE
+from ..workers import CountStep
 from .corpus import Corpus
-from .filter_under_test import CountStep, FilterUnderTest, LabelledIndex, ScoreAndReady
+from .filter_under_test import FilterUnderTest, LabelledIndex, ScoreAndReady
 from .variants import is_obfuscated
 
 SPAM_CUTOFF = 0.99

@@ -1,11 +1,12 @@
 """What a trial asks of a filter under test. Messages are named by their place in the corpus."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+
+from ..workers import CountStep
 
 LabelledIndex = tuple[int, bool]  # a message's place in the corpus, and whether it is spam
 ScoreAndReady = tuple[float, bool]  # the score, and whether the filter knew enough to flag anything
-CountStep = Callable[[], None]  # called for each message done, to advance the progress bar
 
 
 class FilterUnderTest(ABC):

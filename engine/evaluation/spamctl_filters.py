@@ -7,8 +7,9 @@ from functools import partial
 from ..engine import Engine, new_model
 from ..message import Message, read
 from ..store.replay import Replay
+from ..workers import CountStep
 from .corpus import Corpus
-from .filter_under_test import CountStep, FilterUnderTest, LabelledIndex, ScoreAndReady
+from .filter_under_test import FilterUnderTest, LabelledIndex, ScoreAndReady
 from .methods import Method
 
 

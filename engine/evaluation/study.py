@@ -1,6 +1,7 @@
 """Run every method on every variant under every protocol, each distinct trial once."""
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,6 +14,7 @@ from msgspec import Struct
 
 from ..errors import DataError, UsageError
 from ..verdict import SPAM_SCORE
+from ..workers import run_jobs
 from . import bogofilter, measures
 from .corpus import Corpus
 from .feedback import FULL, Regime
@@ -21,7 +23,6 @@ from .protocols import ONLINE, TABLE_3, Experiment, ExperimentPlanner, Trial
 from .results import FORMAT, CorpusFacts, Cost, Difference, Result, Scores, Study, measure
 from .trial import TrialResult, run_trial
 from .variants import variant
-from .workers import run_all, usual_workers
 
 ShowProgress = Callable[[int, int], None]  # steps done, and in all
 RunKey = tuple[bytes, str, Trial]
@@ -109,6 +110,12 @@ def choose_experiments(
                 notes.append(f"Not run, since {error}.")
 
 
+def usual_workers(model_mb: int) -> int:
+    """One for each core, while each has memory for a model and for its rebuilt successor."""
+    memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+    return max(1, min(len(os.sched_getaffinity(0)), memory_mb // (2 * model_mb)))
+
+
 class TrialRuns:
     """Runs every trial when constructed. λ only shifts scores, so a sweep of it needs one run."""
 
@@ -140,7 +147,7 @@ class TrialRuns:
             for key in keys
         ]
         workers = request.jobs or usual_workers(max(m.learning.memory_mb for m in request.methods))
-        results = run_all(jobs, workers, lambda done: show_progress(rewriting + done, total))
+        results = run_jobs(jobs, workers, lambda done: show_progress(rewriting + done, total))
         self._results: dict[RunKey, TrialResult] = dict(zip(keys, results, strict=True))
 
     @staticmethod

@@ -8,10 +8,11 @@ import numpy as np
 from msgspec import Struct
 
 from ..verdict import SPAM_SCORE
+from ..workers import CountStep
 from .bogofilter import Bogofilter
 from .corpus import Corpus, Floats
 from .feedback import FeedbackPlan, plan_feedback
-from .filter_under_test import CountStep, FilterUnderTest, LabelledIndex, ScoreAndReady
+from .filter_under_test import FilterUnderTest, LabelledIndex, ScoreAndReady
 from .methods import BOGOFILTER, Method
 from .protocols import Trial
 from .spamctl_filters import BareEngine, JournalledFilter
