@@ -6,11 +6,10 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ..engine.message.received import Hop, parse_hop
+from ..engine.message.received import Hop, parse_hop, receivers
 from .networks import Address, Networks, parse_address
 
 WITH = re.compile(rb" with(?= )", re.IGNORECASE)
-RECEIVER = re.compile(rb" by ([\w.-]{1,255})")
 
 
 class Origin(Struct, frozen=True):
@@ -34,7 +33,7 @@ def first_untrusted(client: Origin, received: Iterable[bytes], trusted: Networks
         # The field may quote the client (a certificate's name, a recipient), who must not be able
         # to pass the hop off as a local one by saying "with LMTP".
         if hop := parse_hop(WITH.sub(b"", value)):
-            receivers = RECEIVER.findall(value)
-            receiver = receivers[0].decode().lower() if len(receivers) == 1 else ""
+            hosts = receivers(value)
+            receiver = hosts[0].decode().lower() if len(hosts) == 1 else ""
             origin = Origin(hop, parse_address(hop.address.decode()), receiver)
     return origin

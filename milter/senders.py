@@ -1,14 +1,16 @@
 """The addresses that a message claims to come from, and lists of addresses and domains."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
-from email.utils import getaddresses
 
-from ..engine.message import Message
+from ..engine.message import Message, mailboxes
 
 LONGEST_FIELD = 2_000
 MOST_FIELDS = 10
 UNLISTED = 0
+# Every program finds the same domain in an address with one @ outside quotes and a plain domain.
+UNAMBIGUOUS = re.compile(rb'(?:"(?:[^"\\]|\\.)*"|[^"@])+@[\w.\x80-\xff-]+')
 
 
 def normal(address: str) -> str:
@@ -24,16 +26,19 @@ def domain_of(address: str) -> str:
 
 
 def authors(message: Message) -> list[str]:
-    """Every address in every From field; "" for one that cannot be read."""
+    """Every address that a mail client might show as the sender, in every From field.
+
+    A field that is over-long, or has anything but clear addresses, also adds "". So only a list
+    of one address names an author who can be proven.
+    """
     fields = [value for name, value in message.fields if name.lower() == b"from"]
     found = []
     for value in fields[:MOST_FIELDS]:
-        try:
-            pairs = getaddresses([value[:LONGEST_FIELD].decode(errors="replace")])
-        except RecursionError:  # comments nest
-            pairs = [("", "")]
-        found += [normal(address) if "@" in address else "" for _, address in pairs]
-        found += [""] * (len(value) > LONGEST_FIELD)
+        addresses = [address for _, address in mailboxes(value, in_names=True)]
+        found += [normal(one.decode(errors="replace")) for one in addresses if b"@" in one]
+        is_clear = len(value) <= LONGEST_FIELD and all(map(UNAMBIGUOUS.fullmatch, addresses))
+        if not (addresses and is_clear):
+            found.append("")
     return found
 
 

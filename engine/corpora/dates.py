@@ -1,8 +1,8 @@
 """When a message was delivered, and the period that a set of messages covers."""
 
 from collections.abc import Sequence
-from email.utils import mktime_tz, parsedate_tz
 
+from ..message import parse_date
 from ..message.part import Field
 
 EARLIEST, LATEST = 315_532_800, 4_102_444_800  # 1980 and 2100: outside them a clock was unset
@@ -13,16 +13,11 @@ def delivery_time(fields: Sequence[Field], envelope: bytes = b"") -> int | None:
 
     Date comes second because the sender writes it, and spammers lie to sort first in an inbox.
     """
-    texts = [value.rpartition(b";")[2] for name, value in fields if name == b"received"]
+    texts = [value for name, value in fields if name == b"received"]
     texts += [value for name, value in fields if name == b"date"]
     texts += envelope.split(None, 2)[2:]
-    for text in texts:
-        try:
-            parsed = parsedate_tz(text[:100].decode("latin-1"))
-            seconds = mktime_tz((*parsed[:9], parsed[9] or 0)) if parsed else 0
-        except (ValueError, OverflowError, IndexError):
-            continue
-        if EARLIEST < seconds < LATEST:
+    for seconds in map(parse_date, texts):
+        if seconds and EARLIEST < seconds < LATEST:
             return seconds
     return None
 

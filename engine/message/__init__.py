@@ -1,5 +1,8 @@
 """Read raw mail as a mail client would, into one canonical form. Nothing is ever refused."""
 
+from ._addresses import mailboxes
+from ._dates import parse_date
+from ._domains import host_of, registered_domain
 from ._fields import decode_words, split_fields
 from .message import Message, Reader, attached_messages, read, read_lazily
 from .part import Link, Part
@@ -11,7 +14,11 @@ __all__ = [
     "Reader",
     "attached_messages",
     "decode_words",
+    "host_of",
+    "mailboxes",
+    "parse_date",
     "read",
     "read_lazily",
+    "registered_domain",
     "split_fields",
 ]

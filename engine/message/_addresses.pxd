@@ -1,3 +1,1 @@
-cpdef list mailboxes(bytes value)
-cpdef bytes host_of(bytes link)
-cpdef bytes site_of(bytes host)
+cpdef list mailboxes(bytes value, bint in_names=*)

@@ -1,4 +1,4 @@
-"""The lasting facts of a Received field (RFC 5321, section 4.4): who handed the message over."""
+"""Parse a Received field (RFC 5321, section 4.4): who handed the message over, and to whom."""
 
 import re
 from typing import NamedTuple
@@ -11,6 +11,7 @@ ADDRESS = re.compile(
     re.IGNORECASE,
 )
 CLAIMED = re.compile(rb"[( ](?:helo=|[eh]{2}lo )([^\s)]{1,255})", re.IGNORECASE)
+RECEIVER = re.compile(rb" by ([\w.-]{1,255})")
 FETCHED = re.compile(rb" with (?:utf8)?(?:lmtp|imap|pop3|local)", re.IGNORECASE)
 PRIVATE = re.compile(
     rb"127\.|10\.|192\.168\.|169\.254\.|172\.(?:1[6-9]|2\d|3[01])\.|[0:]+1$|f[cd]..:|fe80:"
@@ -29,6 +30,11 @@ class Hop(NamedTuple):
     def field(self) -> bytes:
         """The value of a Received field that holds these facts and no others."""
         return b"from %s (%s [%s])" % self
+
+
+def receivers(value: bytes) -> list[bytes]:
+    """The hosts that follow "by". There are several only if the field quotes the client."""
+    return RECEIVER.findall(value)
 
 
 def parse_hop(value: bytes) -> Hop | None:

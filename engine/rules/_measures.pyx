@@ -1,9 +1,14 @@
-"""Counts and comparisons that no pattern can express. Meta rules use them by name."""
+"""Counts and comparisons that no pattern can express. Meta rules use them by name.
+
+A site is a registered domain, such as example.co.uk.
+"""
 
 from libc.string cimport memchr
 
-from ..message._bytes cimport byte, is_digit, is_letter, starts
-from ..message._addresses cimport host_of, mailboxes, site_of
+from ..message._bytes cimport byte, is_digit, is_letter
+from ..message._addresses cimport mailboxes
+from ..message._dates cimport parse_date
+from ..message._domains cimport host_of, registered_domain
 from ._facts cimport Facts
 
 from ..message._fields import decode_words
@@ -114,7 +119,7 @@ cdef bytes site_after_at(bytes text):
         at += 1
     if start == first or not memchr(start, c".", at - start):
         return b""
-    return site_of(start[:at - start].lower())
+    return registered_domain(start[:at - start].lower())
 
 
 cdef inline bint differ(bytes site, bytes other) except -1:
@@ -131,13 +136,14 @@ cdef int measure_links(Facts facts, bytes sender, bytes recipient, double *value
             if target.lower().find(recipient) >= 0:
                 values[ADDRESS_IN_LINK] = 1
         values[IMAGES if label is None else LINKS] += 1
-        site = b"" if label is None else site_of(host_of(target))
+        site = b"" if label is None else registered_domain(host_of(target))
         if not site:
             continue
         sites.add(site)
         values[LINKS_TO_SENDER] += site == sender
         if label is not target:
-            values[MISLABELLED_LINKS] += differ(site, site_of(host_of(label)))
+            shown = host_of(label.partition(b" ")[0])
+            values[MISLABELLED_LINKS] += len(shown) and site != registered_domain(shown)
             values[FALSELY_SECURE_LINKS] += (
                 label.startswith(b"https://") and target.startswith(b"http://")
             )
@@ -163,50 +169,14 @@ cdef int measure_addresses(Facts facts, double *values) except -1:
     return measure_links(facts, site, recipient, values)
 
 
-cdef const byte *number(const byte *at, const byte *end, int *value) noexcept:
-    """Read the next run of digits, and return what follows it."""
-    cdef const byte *start
-    while at < end and not is_digit(at[0]):
-        at += 1
-    value[0], start = 0 if at < end else -1, at
-    while at < end and is_digit(at[0]) and at - start < 4:
-        value[0], at = 10 * value[0] + at[0] - c"0", at + 1
-    return at
-
-
-cdef double hours_of(bytes field) noexcept:
-    """The time that ends a field (RFC 5322, section 3.3), in hours from some origin; or 0."""
-    cdef const char *months = b"mar\0apr\0may\0jun\0jul\0aug\0sep\0oct\0nov\0dec\0jan\0feb"
-    cdef const byte *first = field
-    cdef const byte *end = first + len(field)
-    cdef const byte *at = end
-    cdef int day, month = 0, year, hour, minute, zone = 0
-    while at > first and at[-1] != c";":
-        at -= 1
-    at = number(at, end, &day) + 1
-    while month < 12 and not starts(at, end, months + 4 * month):
-        month += 1
-    at = number(number(number(at, end, &year), end, &hour), end, &minute)
-    if month == 12 or minute < 0:
-        return 0
-    while at < end and at[0] not in b"+-(":
-        at += 1
-    if at < end and at[0] != c"(":
-        number(at, end, &zone)
-        zone *= -1 if at[0] == c"-" else 1
-    year += (2000 if year < 100 else 0) - (month >= 10)  # years start in March, for the leap day
-    day += 365 * year + year // 4 + (153 * month + 2) // 5
-    return 24.0 * day + hour - zone // 100 + (minute - zone % 100) / 60.0
-
-
 cdef int measure_hops(Facts facts, double *values) except -1:
     cdef list hops = facts.fields.get(b"received") or []
-    cdef double received, written = hours_of(facts.first(b"date"))
+    written = parse_date(facts.first(b"date"))
     values[HOPS] = len(hops)
     for hop in hops[1:]:  # the first has lost its date
-        received = hours_of(hop)
-        if written and received:
-            values[HOURS_AHEAD] = written - received
+        received = parse_date(hop)
+        if written is not None and received is not None:
+            values[HOURS_AHEAD] = (written - received) / 3600
             break
     return 0
 

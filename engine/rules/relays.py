@@ -1,13 +1,10 @@
 """The hand-overs in the Received fields, in the form of SpamAssassin's X-Spam-Relays-External."""
 
-import re
-
 from ..message import Message
-from ..message.received import parse_hop
+from ..message.received import parse_hop, receivers
 
 RELAYS = 30
 RELAY = b"[ ip=%s rdns=%s helo=%s by=%s ident= envfrom= intl=0 id= auth= msa=0 ]"
-RECEIVER = re.compile(rb" by ([\w.-]{1,255})")
 BRACKETS = bytes.maketrans(b"[]", b"!!")
 
 
@@ -16,7 +13,7 @@ def relays(message: Message) -> list[bytes]:
     for value in [value for name, value in message.fields if name.lower() == b"received"][:RELAYS]:
         if (hop := parse_hop(value)) and hop.address:
             name = b"" if hop.name == b"unknown" else hop.name
-            by = RECEIVER.search(value)
+            by = receivers(value)
             helo = hop.helo.translate(BRACKETS)
-            found.append(RELAY % (hop.address, name, helo, by[1] if by else b""))
+            found.append(RELAY % (hop.address, name, helo, by[0] if by else b""))
     return [b" ".join(found)]

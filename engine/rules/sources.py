@@ -8,6 +8,7 @@ from typing import NamedTuple
 import xxhash
 
 from ..errors import ConfigError
+from ..message._domains import SUFFIX_LIST
 
 BUNDLED = Path(__file__).with_name("bundled")
 FILE_BYTES = 16 << 20
@@ -45,5 +46,9 @@ def read_sources(bundled: bool = True, files: Iterable[str] = ()) -> tuple[Sourc
 
 
 def digest(sources: Iterable[Source]) -> str:
-    """Of contents alone, so that servers agree wherever they keep their copies."""
-    return xxhash.xxh3_128_hexdigest(b"".join(xxhash.xxh3_128_digest(s.content) for s in sources))
+    """Of all the data on which rule hits depend: the files and the Public Suffix List.
+
+    Paths are left out, so that servers agree wherever they keep their copies.
+    """
+    contents = [SUFFIX_LIST, *(source.content for source in sources)]
+    return xxhash.xxh3_128_hexdigest(b"".join(map(xxhash.xxh3_128_digest, contents)))

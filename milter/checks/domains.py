@@ -1,23 +1,17 @@
-"""Registered domains, by the Public Suffix List."""
+"""Registered domains as the DNS checks need them: for alignment, and to look links up."""
 
 import re
 from collections.abc import Iterable
-from urllib.parse import unquote
 
-from publicsuffixlist import PublicSuffixList
-
-from ...engine.message import Link
+from ...engine.message import Link, host_of, registered_domain
 from ..senders import normal
 
-SUFFIXES = PublicSuffixList()
-# As a browser reads it: any slashes after the scheme, and the host after the last "@".
-HOST = re.compile(r"(?:(?:https?|ftp):[/\\]*|//|(?=www\.))(?:[^/\\?#]*@)?([^/\\?#:\s]+)", re.I)
 NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+[a-z][a-z0-9-]{1,62}")
 
 
 def registered(domain: str) -> str:
     """example.co.uk for mail.example.co.uk. A public suffix stands for itself."""
-    return str(SUFFIXES.privatesuffix(domain) or domain)
+    return registered_domain(domain.lower().encode(errors="replace")).decode(errors="replace")
 
 
 def are_aligned(first: str, second: str, strict: bool = False) -> bool:
@@ -27,10 +21,9 @@ def are_aligned(first: str, second: str, strict: bool = False) -> bool:
 
 def linked_domains(links: Iterable[Link], most: int) -> list[str]:
     """The registered domains of links, in order. If there are too many, those from both ends."""
-    hosts = (HOST.match(link.target.decode(errors="replace").strip()) for link in links)
     domains: dict[str, None] = {}
-    for host in dict.fromkeys(found[1][-255:] for found in hosts if found):
-        if NAME.fullmatch(name := normal(unquote(host))):
+    for host in dict.fromkeys(host_of(link.target)[-255:] for link in links):
+        if NAME.fullmatch(name := normal(host.decode(errors="replace"))):
             domains[registered(name)] = None
     found = list(domains)
     return found if len(found) <= most else found[: most // 2] + found[-(most // 2) :]

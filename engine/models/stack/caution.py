@@ -6,15 +6,12 @@ rises with each sign that the picture of ham is poor, and fades as ham lessons a
 """
 
 import math
-import re
 
-from ...message import Message
+from ...message import Message, parse_date
 from ..arrays import allocate, take
 from ..base import EVEN_COST, State
 from ..views import date_field
 
-DATE = re.compile(rb"\b(\d\d?) ([a-z]{3}) (\d{4})\b")
-MONTHS = b"janfebmaraprmayjunjulaugsepoctnovdec"
 DATES = 15  # kept of each class; their median withstands a few forged ones
 HALVING_HAM = 160  # lessons at which ham is half as scarce as with none
 STALE_DAYS = 14
@@ -35,11 +32,8 @@ def tempering(log_odds: float, caution: float) -> float:
 
 
 def day_of(message: Message) -> int:
-    """About which day its Date names, or 0."""
-    date = DATE.search(message.derived(date_field).lower())
-    if date is None or date[2] not in MONTHS:
-        return 0
-    return int(date[3]) * 366 + MONTHS.index(date[2]) * 61 // 6 + int(date[1])
+    """The day that its Date names, counted from 1970; or 0."""
+    return max(0, parse_date(message.derived(date_field)) or 0) // 86_400
 
 
 class Caution:

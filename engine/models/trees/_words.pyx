@@ -9,7 +9,7 @@ from cpython.unicode cimport Py_UNICODE_ISALPHA, Py_UNICODE_TOLOWER
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from ...message._addresses cimport host_of
+from ...message._domains cimport host_of
 from ._vocabulary cimport Vocabulary
 
 from ...message._fields import decode_words

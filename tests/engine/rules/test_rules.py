@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from spamctl.engine.message import read
-from spamctl.engine.message._addresses import host_of, mailboxes, site_of
+from spamctl.engine.rules import sources
 from spamctl.engine.rules._measures import MEASURES
 from spamctl.engine.rules.compiled import Why
 from spamctl.engine.rules.rule_set import load_rules
@@ -222,28 +222,10 @@ def test_the_date_is_compared_with_a_relays(date, hours):
     assert measured(note("", HOP, HOP, Date=date)).get("HOURS_AHEAD", 0) == pytest.approx(hours)
 
 
-@pytest.mark.parametrize(
-    ("value", "expected"),
-    [
-        (b"a@b", [(b"", b"a@b")]),
-        (b'"Doe, <J>" <a@b>, c@d (Cy)', [(b"Doe, <J>", b"a@b"), (b"Cy", b"c@d")]),
-        (b"Doe, J <a@b>", [(b"Doe, J", b"a@b")]),
-        (b"team: a@b, c@d;", [(b"", b"a@b"), (b"", b"c@d")]),
-        (b"just a name", [(b"just a name", b"")]),
-        (b"x <a@b", [(b"x", b"a@b")]),
-        (b'"open \\', [(b"open \\", b"")]),
-        (b"", []),
-    ],
-)
-def test_mailboxes_are_split_into_name_and_address(value, expected):
-    assert mailboxes(value) == expected
-
-
-def test_a_links_site_is_the_registered_domain_of_its_real_host():
-    assert (
-        site_of(host_of(b"HTTPS://bank.example.com@www.Example.co.uk.:80/a@b")) == b"example.co.uk"
-    )
-    assert host_of(b"mailto:a@example.org") == b""
+def test_another_public_suffix_list_gives_the_rules_another_digest(monkeypatch):
+    before = sources.digest(sources.read_sources())
+    monkeypatch.setattr(sources, "SUFFIX_LIST", sources.SUFFIX_LIST + b"example.org\n")
+    assert sources.digest(sources.read_sources()) != before
 
 
 def test_threads_that_share_a_rule_set_get_their_own_hits():

@@ -1,0 +1,1 @@
+cpdef object parse_date(bytes field)

@@ -1,0 +1,2 @@
+cpdef bytes host_of(bytes link)
+cpdef bytes registered_domain(bytes host)
