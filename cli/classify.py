@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import click
-import msgspec
 from msgspec import Struct
 
 from ..engine import workers
@@ -16,7 +15,7 @@ from ..engine.verdict import Kind, Verdict
 from .config import Locations
 from .inputs import Inputs, paths_argument
 from .state import engine_for, method_option
-from .terminal import printable, warn
+from .terminal import printable, printable_json, warn
 
 FEW = 10  # chunks of mail; for more, copying the models into huge pages pays
 
@@ -30,7 +29,7 @@ class Classified(Struct, gc=False):
 
 def json_line(source: str, verdict: Verdict) -> bytes:
     result = Classified(source, verdict.kind, verdict.score, verdict.probability)
-    return msgspec.json.encode(result) + b"\n"
+    return printable_json(result) + b"\n"
 
 
 def text_line(source: str, verdict: Verdict) -> bytes:

@@ -12,6 +12,8 @@ from ..engine.store.settings import Store
 from ..milter.settings import Dns, Milter, Policy
 
 SYSTEM_CONFIG = Path("/etc/spamctl/spamctl.toml")
+LONGEST_FILE = 16 << 20  # characters
+DEEPEST = 10  # tables and arrays within one another
 
 
 class Config(Section, frozen=True):
@@ -43,10 +45,46 @@ class Locations(Struct, frozen=True):
         return msgspec.structs.replace(config, state=str(state))
 
 
+def parsed(text: str) -> object:
+    try:
+        table = msgspec.toml.decode(text)
+    except msgspec.DecodeError:
+        raise
+    except RecursionError:
+        raise msgspec.DecodeError(f"a value is nested over {DEEPEST} deep") from None
+    except ValueError:  # Python reads no integer of over 4,300 digits
+        raise msgspec.DecodeError("an integer does not fit in 64 bits") from None
+    check_limits(table)
+    return table
+
+
+def check_limits(value: object, keys: tuple[str, ...] = (), depth: int = 0) -> None:
+    """Refuse what no setting can take, under whatever key."""
+    problem = ""
+    if depth > DEEPEST:
+        problem = f"is nested over {DEEPEST} deep"
+    elif isinstance(value, str) and "\0" in value:
+        problem = "holds a NUL character"
+    elif isinstance(value, int) and value.bit_length() > 63:
+        problem = "does not fit in 64 bits"
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            check_limits(inner, (*keys, key), depth + 1)
+    elif isinstance(value, list):
+        for inner in value:
+            check_limits(inner, keys, depth + 1)
+    if problem:
+        raise msgspec.DecodeError(f"`{'.'.join(keys)}` {problem}")
+
+
 def read(path: Path) -> Config:
     """The settings in a file. Its relative paths start from the file's folder."""
     try:
-        config = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Config)
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(LONGEST_FILE + 1)
+        if len(text) > LONGEST_FILE:
+            raise ConfigError(f"{path} is over {LONGEST_FILE >> 20} MB")
+        config = msgspec.convert(parsed(text), Config)
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from None
     except (msgspec.DecodeError, UnicodeError) as error:

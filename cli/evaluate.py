@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from .config import Locations
+from .options import utf8
 
 PATH = click.Path(path_type=Path, readable=False, allow_dash=True)
 PROTOCOLS = ("online", "split-online", "kfold", "split-batch", "holdout", "grid")
@@ -20,8 +21,8 @@ def many(*names: str, **options: Any) -> Decorator:
     return click.option(*names, multiple=True, **options)
 
 
-def count(name: str, least: int, **options: Any) -> Decorator:
-    return click.option(name, type=click.IntRange(least, 2**62), metavar="N", **options)
+def count(name: str, least: int, most: int = 2**62, **options: Any) -> Decorator:
+    return click.option(name, type=click.IntRange(least, most), metavar="N", **options)
 
 
 @click.command()
@@ -35,16 +36,28 @@ def count(name: str, least: int, **options: Any) -> Decorator:
 @count("--limit", 2, help="Use only the first N messages.")
 @click.option("--shuffle-labels", is_flag=True, help="A control: (1-AUC)% should be near 50.")
 @many("--method", "methods", metavar="M", help="A method, or bogofilter.")
-@many("--set", "settings", metavar="[M.]NAME=VALUE", help="Set a parameter, or lambda.")
-@many("--sweep", "sweeps", metavar="[M.]NAME=V,V...", help="Run with each value of a parameter.")
+@many("--set", "settings", type=utf8, metavar="[M.]NAME=VALUE", help="Set a parameter, or lambda.")
+@many(
+    "--sweep",
+    "sweeps",
+    type=utf8,
+    metavar="[M.]NAME=V,V...",
+    help="Run with each value of a parameter.",
+)
 @click.option("--preset", type=click.Choice(["paper"]), help="Run the methods as published.")
 @many("--protocol", "protocols", type=click.Choice(PROTOCOLS), help="Default: the first four.")
 @many("--variant", "variants", type=click.Choice(VARIANTS), help="Default: raw.")
-@many("--feedback", "regimes", metavar="REGIME", help="Which lessons come on-line; see above.")
+@many(
+    "--feedback",
+    "regimes",
+    type=utf8,
+    metavar="REGIME",
+    help="Which lessons come on-line; see above.",
+)
 @count("--folds", 2, help="Random folds (default: the corpus's own, or 10).")
 @count("--skip", 0, default=0, help="Leave the first N messages out of on-line measures.")
 @count("--seed", 0, default=0, help="Of all that is random (default 0).")
-@count("--jobs", 1, help="Worker processes (default: one for each core).")
+@count("--jobs", 1, 256, help="Worker processes (default: one for each core).")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @click.option("--scores", type=PATH, metavar="FILE", help="Write every score as CSV.")
 @click.option("--report", type=PATH, metavar="FILE.html", help="Write a page of figures.")

@@ -6,7 +6,6 @@ from itertools import groupby
 from pathlib import Path
 
 import click
-import msgspec
 from msgspec import Struct
 from rich.console import Console
 from rich.table import Table
@@ -16,10 +15,11 @@ from ..engine.corpora import open_mail
 from ..engine.engine import Engine
 from ..engine.message import read
 from ..engine.models.base import Passage
+from ..engine.models.registry import model_class
 from ..engine.verdict import SPAM_SCORE, Kind
 from .config import Locations
 from .state import engine_for, method_option
-from .terminal import LAYOUT, printable
+from .terminal import LAYOUT, printable, printable_json
 
 # From the faintest shade to the strongest, as (towards ham, towards spam).
 SHADES = (("green", "red"), ("bold green", "bold red"), ("black on green", "bold white on red"))
@@ -133,12 +133,14 @@ def command(locations: Locations, path: Path | None, method: str | None, as_json
       spamctl explain message.eml
       spamctl explain --json < message.eml
     """
+    if method:
+        model_class(method)  # a wrong name must not reach the state folder
     engine, console = None, Console(highlight=False)
     for count, mail in enumerate(open_mail(None if str(path) == "-" else path)):
         engine = engine or engine_for(locations.load(), method)
         why = explained(engine, mail.source, mail.raw)
         if as_json:
-            sys.stdout.buffer.write(msgspec.json.encode(why) + b"\n")
+            sys.stdout.buffer.write(printable_json(why) + b"\n")
         else:
             console.print(end="\n" * bool(count))
             show(console, why)

@@ -3,7 +3,6 @@
 import sys
 
 import click
-import msgspec
 
 from ..engine.training import review
 from ..engine.training.review import Listed, Selection
@@ -11,7 +10,7 @@ from .config import Locations
 from .selection import local_time, selection_options
 from .state import own_journal
 from .summary import summary_line
-from .terminal import printable
+from .terminal import printable, printable_json
 from .train import make_models_ready
 
 
@@ -62,6 +61,6 @@ def command(
                 count = review.discard(ledger, selection)
             print(f"{count:,} discarded")
         else:
-            line = msgspec.json.encode if as_json else row
+            line = printable_json if as_json else row
             for lesson in review.listing(journal, selection, held, last):
                 sys.stdout.buffer.write(line(lesson) + b"\n")

@@ -17,7 +17,7 @@ from ..engine.rules.sources import read_sources
 from .config import Locations
 from .progress import Progress
 from .summary import counted
-from .terminal import printable
+from .terminal import printable, printable_json
 
 if TYPE_CHECKING:
     from ..engine.evaluation.gather import Sources
@@ -38,7 +38,7 @@ class ListedRule(Struct, frozen=True):
 
 
 def holds_rules(path: Path) -> bool:
-    return path.suffix.lower() == ".cf" or any(path.glob("*.[cC][fF]"))
+    return path.suffix.lower() == ".cf" or (os.path.isdir(path) and any(path.glob("*.[cC][fF]")))
 
 
 def hit_rates(rules: "RuleSet", sources: "Sources") -> dict[str, tuple[float, float]]:
@@ -84,10 +84,10 @@ def show(records: Iterable[ListedRule | Skipped], as_json: bool) -> None:
     for record in records:
         if as_json:
             fields = msgspec.structs.asdict(record)
-            text = msgspec.json.encode({k: v for k, v in fields.items() if v is not None}).decode()
+            line = printable_json({k: v for k, v in fields.items() if v is not None})
         else:
-            text = printable(as_line(record))
-        sys.stdout.buffer.write(text.encode() + b"\n")
+            line = printable(as_line(record)).encode()
+        sys.stdout.buffer.write(line + b"\n")
     sys.stdout.flush()
 
 

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import click
 
+from .options import utf8
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 AGO = re.compile(r"(\d{1,6})([mhdw])")
@@ -33,7 +35,7 @@ def selection_options(command: F) -> F:
     options: list[tuple[str, dict[str, Any]]] = [
         ("--until", {**when, "help": "Only lessons before then."}),
         ("--since", {**when, "help": "Only lessons from then on: 2026-03-01T14:30, 12h, 7d."}),
-        ("--user", {"metavar": "LOGIN", "help": "Only this teacher's lessons."}),
+        ("--user", {"type": utf8, "metavar": "LOGIN", "help": "Only this teacher's lessons."}),
     ]
     for name, settings in options:
         command = click.option(name, **settings)(command)

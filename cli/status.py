@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 import click
-import msgspec
 
 from ..engine.live.status import Daemon, Saved, Status, survey
 from .config import Locations
 from .selection import local_time
 from .state import own_journal
 from .summary import counted
-from .terminal import printable
+from .terminal import printable, printable_json
 
 TEACHERS_SHOWN = 5
 
@@ -89,7 +88,7 @@ def command(locations: Locations, as_json: bool) -> None:
     with own_journal(config) as journal:
         status = survey(journal, config.learning.method, config.scoring.min_lessons)
     if as_json:
-        click.echo(msgspec.json.encode(status))
+        click.echo(printable_json(status))
     else:
         for name, text in rows(status):
             click.echo(f"{name:<10} {printable(text)}")

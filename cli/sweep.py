@@ -32,7 +32,11 @@ REASONS: dict[Passed, str] = {
     type=click.Path(path_type=Path, readable=False),
 )
 @click.option(
-    "--days", type=click.IntRange(1), default=7, show_default=True, help="How far back to look."
+    "--days",
+    type=click.IntRange(1, 10**6),
+    default=7,
+    show_default=True,
+    help="How far back to look.",
 )
 @click.option(
     "--junk",

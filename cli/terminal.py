@@ -3,8 +3,12 @@
 import re
 import sys
 
-CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# C0, DEL and C1; line separators and Unicode's Bidi_Control; the bytes of a name that is not UTF-8.
+CONTROLS = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 LAYOUT = "\n\t"
+LONGEST_WARNING = 1_000  # characters
 
 
 def printable(text: str, keep: str = "") -> str:
@@ -12,5 +16,31 @@ def printable(text: str, keep: str = "") -> str:
     return CONTROLS.sub(lambda found: found[0] if found[0] in keep else "\ufffd", text)
 
 
+def printable_json(value: object, indent: int = 0) -> bytes:
+    """JSON with every control character escaped, so that it still parses to the same value."""
+    import msgspec  # here, since `warn` must be able to say that it would not load
+
+    try:
+        encoded = msgspec.json.encode(value)
+    except UnicodeEncodeError:  # msgspec cannot write the name of a file that is not UTF-8
+        import json
+
+        return json.dumps(msgspec.to_builtins(value), indent=indent or None).encode()
+    if indent:
+        encoded = msgspec.json.format(encoded, indent=indent)
+    if encoded.isascii() and 0x7F not in encoded:
+        return encoded
+
+    def escape(found: re.Match[str]) -> str:
+        # Those of C0 within strings are escaped already, so a line feed here is layout.
+        return found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}"
+
+    return CONTROLS.sub(escape, encoded.decode()).encode()
+
+
 def warn(text: object) -> None:
-    print(f"spamctl: {printable(' '.join(str(text).splitlines()))}", file=sys.stderr)
+    """Print one line on standard error. A long one loses its middle, where it quotes an input."""
+    line = printable(" ".join(str(text).splitlines()))
+    if len(line) > LONGEST_WARNING:
+        line = f"{line[: LONGEST_WARNING // 2]}...{line[-LONGEST_WARNING // 2 :]}"
+    print(f"spamctl: {line}", file=sys.stderr)

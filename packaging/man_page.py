@@ -4,13 +4,13 @@ from importlib.metadata import version
 
 import click
 
-from spamctl.cli.main import spamctl
+from spamctl.cli.group import spamctl
 
 ENDING = """\
 .SH EXIT STATUS
 0 on success, and otherwise as in
 .BR sysexits (3):
-75 where a retry can help.
+75 where a retry can help, and 70 for a fault in spamctl.
 .B classify \\-\\-check
 exits 1 for spam.
 .SH FILES

@@ -9,7 +9,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import click
-import msgspec
 from msgspec import Struct
 
 from ...engine.errors import CannotCreateError, UnavailableError, UsageError
@@ -27,6 +26,7 @@ from ...engine.evaluation.results import Scores, Study
 from ...engine.evaluation.study import StudyRequest, run_study
 from ..config import Config
 from ..progress import Progress
+from ..terminal import printable_json
 from .tables import as_text
 
 DASH = Path("-")
@@ -75,7 +75,7 @@ def evaluate(options: Options, config: Config) -> None:
             write(options.report, render(study, scores, corpus if options.report_text else None))
     finally:  # a full disk must not cost the results of a long run
         if options.as_json:
-            click.echo(msgspec.json.format(msgspec.json.encode(study)))
+            click.echo(printable_json(study, indent=2))
         elif DASH not in (options.scores, options.report):
             click.echo(as_text(study))
 
@@ -148,8 +148,11 @@ def check_outputs(options: Options) -> None:
         if os.path.realpath(path) in taken:
             raise UsageError(f"{path} is named twice, and would be overwritten")
         taken.add(os.path.realpath(path))
-        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise CannotCreateError(f"cannot write {path}")
+        try:
+            if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+                raise CannotCreateError(f"cannot write {path}")
+        except OSError as error:
+            raise CannotCreateError(f"cannot write {path}: {error.strerror}") from None
 
 
 def write(path: Path, text: str) -> None:

@@ -148,7 +148,7 @@ def test_it_tells_systemd_when_it_is_ready_and_needs_no_root():
     """It gives up root once its modules are loaded, as the checkout may be closed to others."""
     unprivileged = """
         import os, pathlib, sys, tempfile
-        import spamctl.cli.main, spamctl.cli.milter, spamctl.milter.daemon
+        import spamctl.cli.group, spamctl.cli.main, spamctl.cli.milter, spamctl.milter.daemon
         from spamctl.engine.filter import Filter
         learning = spamctl.cli.config.read(pathlib.Path(sys.argv[2])).learning
         with tempfile.TemporaryDirectory() as scratch, Filter(scratch, learning) as warm:

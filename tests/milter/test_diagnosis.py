@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from spamctl.cli.main import spamctl
+from spamctl.cli.group import spamctl
 from tests.support.daemon import Daemon, free_port
 from tests.support.dnsmasq import Dnsmasq
 from tests.support.postfix import Postfix
