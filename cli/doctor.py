@@ -26,7 +26,7 @@ def findings(
 
     topic = Topic("configuration")
     try:
-        setup = checked(config := load(locations, named))
+        scanning = checked(config := load(locations, named))
     except SpamctlError as error:
         yield topic.problem(str(error), "see docs/configuration.md")
         return
@@ -48,7 +48,7 @@ def findings(
         )
     running = about_socket[0].level == "ok"
     yield from training.examine(config.state, config.store, config.scoring.min_lessons, running)
-    yield from dns.examine(setup.checks)
+    yield from dns.examine(scanning.enabled)
 
 
 @click.command("doctor")

@@ -23,11 +23,13 @@ from ..engine.filter import Filter
 from ..engine.journal.folder import Folder
 from ..engine.settings import Learning, Scoring
 from ..engine.store.settings import Store
-from . import listener, systemd
-from .callbacks import Callbacks
+from . import systemd
 from .endpoint import Endpoint, parse_endpoint
-from .log import Log
-from .service import Service, Setup
+from .event import Consumer
+from .log import DaemonLog
+from .protocols import listener
+from .protocols.libmilter import Callbacks, Session
+from .scan import ScanConfig, ScanService
 from .settings import Dns, Milter, Policy
 
 logger = logging.getLogger(__name__)
@@ -56,14 +58,14 @@ class Configuration(Protocol):
     def dns(self) -> Dns: ...
 
 
-def set_up(config: Configuration) -> Setup:
-    return Setup(config.milter, config.policy, config.dns, config.scoring)
+def scan_config(config: Configuration) -> ScanConfig:
+    return ScanConfig(config.milter, config.policy, config.dns, config.scoring)
 
 
-def checked(config: Configuration) -> Setup:
+def checked(config: Configuration) -> ScanConfig:
     """Raises ConfigError for all that a reload refuses. At a start, so that mail is filtered at
     all, a rule with an error is only left out."""
-    setup, learning, folder = set_up(config), config.learning, Folder(config.state)
+    scanning, learning, folder = scan_config(config), config.learning, Folder(config.state)
     cache = folder.cache if os.access(folder.cache, os.W_OK) else None
     try:
         new_model(learning, cache)
@@ -75,24 +77,24 @@ def checked(config: Configuration) -> Setup:
     finally:
         if cache:
             folder.hand_over_cache()
-    return setup
+    return scanning
 
 
 class Daemon:
     def __init__(self, load: Callable[[], Configuration]) -> None:
         """Load the models and open the socket. `load` is called again at each reload."""
         self._load = load
-        self._events: SimpleQueue[int] = SimpleQueue()
-        signal.signal(RELOAD, lambda number, _: self._events.put(number))
+        self._signals: SimpleQueue[int] = SimpleQueue()
+        signal.signal(RELOAD, lambda number, _: self._signals.put(number))
         config = self._first = load()
-        setup = set_up(config)
+        scanning = scan_config(config)
         self.endpoint: Endpoint = parse_endpoint(config.milter.socket)
         # Found out now, but opened last: an MTA would wait on a socket that nothing answers.
         listener.claim(self.endpoint)
         most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
-        self._log = Log()
+        self._log = DaemonLog()
         logging.basicConfig(handlers=[self._log], level=logging.INFO, force=True)
         self._filter = Filter(config.state, config.learning, config.scoring, config.store)
         self._filter.follow()
@@ -102,43 +104,45 @@ class Daemon:
             # not the follower's, whose rebuilds belong on other cores.
             cores = sorted(os.sched_getaffinity(0))
             os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})
-        self._service = Service(self._filter, setup, self._log)
-        self._callbacks = Callbacks(self._service, over_tcp=not self.endpoint.path)
+        self._busy: set[Session] = set()
+        consumers: list[Consumer] = [self._log.record]
         if port := config.milter.metrics_port:
             from .metrics import Metrics
 
-            self._service.observer = Metrics(port, self._filter, self._callbacks.busy).observe
+            consumers.append(Metrics(port, self._filter, self._busy).record)
+        self._service = ScanService(self._filter, scanning, consumers)
+        self._callbacks = Callbacks(self._service, not self.endpoint.path, self._busy)
         self._callbacks.register()
         listener.listen(self.endpoint, config.milter)
         # Linux gives a signal to the main thread if it can, and so not to libmilter's, which
         # takes up to five seconds over stopping and cuts off messages in progress.
         for stop in STOPS:
-            signal.signal(stop, lambda number, _: self._events.put(number))
+            signal.signal(stop, lambda number, _: self._signals.put(number))
 
     def serve(self) -> NoReturn:
         gc.freeze()  # a full collection need not walk the imports while mail waits
         threading.Thread(target=self._listen, name="libmilter", daemon=True).start()
         logger.info("listening on %s; %s", self.endpoint, self._training())
         systemd.notify("READY=1")
-        while (event := self._next_event()) == RELOAD:
+        while (number := self._next_signal()) == RELOAD:
             self._reload()
         self._stop()
         # libmilter's threads would call into an interpreter that is being taken down.
-        os._exit(os.EX_OSERR if event == LISTENER_FAILED else os.EX_OK)
+        os._exit(os.EX_OSERR if number == LISTENER_FAILED else os.EX_OK)
 
     def _listen(self) -> None:
         try:
             milter.main()
         except milter.error:
             logger.error("libmilter has stopped listening; syslog has the reason")
-            self._events.put(LISTENER_FAILED)
+            self._signals.put(LISTENER_FAILED)
         else:
-            self._events.put(signal.SIGTERM)
+            self._signals.put(signal.SIGTERM)
 
-    def _next_event(self) -> int:
+    def _next_signal(self) -> int:
         while True:
             with suppress(Empty):  # a signal that another thread took is handled on waking
-                return self._events.get(timeout=1)
+                return self._signals.get(timeout=1)
 
     def _training(self) -> str:
         engine = self._filter.engine
@@ -153,14 +157,14 @@ class Daemon:
             config = self._load()
             if config.state != self._first.state:
                 raise ConfigError("a change of `state` needs a restart")
-            setup = checked(config)
+            scanning = checked(config)
             self._filter.reconfigure(config.learning, config.scoring, config.store)
         except SpamctlError as error:
             logger.error("configuration not reloaded, and the old one stays: %s", error)
         except Exception:
             logger.exception("configuration not reloaded, and the old one stays")
         else:
-            self._service.setup = setup
+            self._service.config = scanning
             for key in FIXED:
                 if getattr(config.milter, key) != getattr(self._first.milter, key):
                     logger.warning("the change of `milter.%s` needs a restart", key)
@@ -172,7 +176,7 @@ class Daemon:
         self._callbacks.stopping = True
         listener.release(self.endpoint)
         deadline = time.monotonic() + GRACE
-        while self._callbacks.busy and time.monotonic() < deadline:
+        while self._busy and time.monotonic() < deadline:
             time.sleep(0.01)
         # The journal is the truth, so nothing is lost if a snapshot is not finished in time.
         closing = threading.Thread(target=self._filter.close, daemon=True)

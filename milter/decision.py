@@ -17,12 +17,19 @@ class Hit(NamedTuple):
     weight: float
 
 
-class Findings(Struct, frozen=True):
-    """What DNS checks and trusted Authentication-Results say."""
+class Override(NamedTuple):
+    """A result that settles whether a message is spam, whatever its score."""
+
+    name: str
+    spam: bool
+
+
+class CheckResults(Struct, frozen=True):
+    """What all the checks say of one message."""
 
     hits: tuple[Hit, ...] = ()
     unknown: tuple[str, ...] = ()  # the checks that got no answer
-    aligned: bool = False  # whether SPF or DKIM vouches for the domain of the one From address
+    override: Override | None = None
 
 
 class Decision(Struct, frozen=True):

@@ -13,14 +13,13 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from .decision import Decision
+from .event import DecisionEvent
 from .headers import weighed
-from .origin import Origin
-from .transaction import Transaction
 
 INTERVAL = 0.05
 BACKLOG = 20_000  # lines held for a stalled reader
 LONGEST_VALUE = 256
+NAMED_RECIPIENTS = 20
 
 UNSAFE_IN_VALUE = re.compile(rb"[^!-~]|[\\,]")
 UNSAFE_IN_LINE = re.compile(r"[^ -~]")
@@ -32,25 +31,23 @@ def escaped(text: bytes | str) -> str:
     return UNSAFE_IN_VALUE.sub(lambda found: b"\\x%02x" % found[0][0], raw[:LONGEST_VALUE]).decode()
 
 
-def describe(
-    queue_id: str, transaction: Transaction, origin: Origin, message_id: bytes, decision: Decision
-) -> str:
+def describe(event: DecisionEvent) -> str:
     """All that is needed to say, later, why a message was treated as it was."""
-    words = [f"{escaped(queue_id)}: verdict={decision.kind} action={decision.action}"]
+    envelope, decision, hop = event.envelope, event.decision, event.origin.hop
+    words = [f"{escaped(envelope.queue_id)}: verdict={decision.kind} action={decision.action}"]
     if decision.score is not None:
         words.append(f"score={decision.score:.3f}")
     if reason := decision.fault or decision.exempt:
         words.append(f"reason={reason}")
-    hop = origin.hop
     words.append(
         f"client={escaped(hop.name)}[{escaped(hop.address)}] helo={escaped(hop.helo)}"
-        f" from=<{escaped(transaction.sender)}>"
-        f" to=<{'>,<'.join(map(escaped, transaction.recipients))}>"
-        f" nrcpt={transaction.recipient_count} size={transaction.size}"
+        f" from=<{escaped(envelope.sender)}>"
+        f" to=<{'>,<'.join(map(escaped, envelope.recipients[:NAMED_RECIPIENTS]))}>"
+        f" nrcpt={envelope.recipient_count} size={event.size}"
     )
-    if origin is not transaction.client:
-        words.append(f"via={escaped(transaction.client.hop.address)}")
-    if message_id:
+    if event.origin is not envelope.client:
+        words.append(f"via={escaped(envelope.client.hop.address)}")
+    if event.message and (message_id := event.top_part().field(b"message-id")):
         words.append(f"message-id={escaped(message_id)}")
     if content := decision.content:
         words.append(f"content={content.score:.3f}")
@@ -64,11 +61,15 @@ def describe(
         words.append(f"unknown={','.join(decision.unknown)}")
     if decision.limits:
         words.append(f"limits={','.join(decision.limits)}")
-    return " ".join(words)
+    if event.position is not None:
+        words.append(f"position={event.position}")
+    if event.observe:
+        words.append("mode=observe")
+    return f"{' '.join(words)} ms={event.seconds * 1000:.1f}"
 
 
-class Log(logging.Handler):
-    """Takes ready lines through `write`, and everything else through `logging`."""
+class DaemonLog(logging.Handler):
+    """Takes decisions through `record`, and everything else through `logging`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -80,7 +81,10 @@ class Log(logging.Handler):
         self._writer = threading.Thread(target=self._run, name="log", daemon=True)
         self._writer.start()
 
-    def write(self, line: str) -> None:
+    def record(self, event: DecisionEvent) -> None:
+        self._queue(describe(event))
+
+    def _queue(self, line: str) -> None:
         if len(self._lines) >= BACKLOG:
             self._dropped += 1
             return
@@ -93,7 +97,7 @@ class Log(logging.Handler):
         if record.exc_info and (error := record.exc_info[1]):
             text += f": {located(error)}"
         level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        self.write(level + UNSAFE_IN_LINE.sub(lambda found: ascii(found[0])[1:-1], text))
+        self._queue(level + UNSAFE_IN_LINE.sub(lambda found: ascii(found[0])[1:-1], text))
 
     def close(self) -> None:
         self._closing = True

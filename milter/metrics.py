@@ -13,7 +13,7 @@ from prometheus_client import (
 
 from ..engine.errors import UnavailableError
 from ..engine.filter import Filter
-from .decision import Decision
+from .event import DecisionEvent
 
 SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10)
 
@@ -52,9 +52,10 @@ class Metrics:
         except OSError as error:
             raise UnavailableError(f"cannot serve metrics on {port}: {error.strerror}") from None
 
-    def observe(self, decision: Decision, seconds: float) -> None:
+    def record(self, event: DecisionEvent) -> None:
+        decision = event.decision
         self._messages.labels(decision.kind, decision.action).inc()
-        self._seconds.observe(seconds)
+        self._seconds.observe(event.seconds)
         for reason in (decision.fault,) if decision.fault else decision.limits:
             self._faults.labels(reason).inc()
         for hit in decision.hits:

@@ -16,7 +16,7 @@ class DeadlineError(Exception):
     """The work was not done in time."""
 
 
-class Job(Generic[T]):
+class ScoringJob(Generic[T]):
     """A future with one waiter, at a tenth of the cost of `concurrent.futures.Future`."""
 
     __slots__ = ("done", "error", "result", "work")
@@ -39,12 +39,12 @@ class Job(Generic[T]):
 
 class Scorers:
     def __init__(self, count: int) -> None:
-        self._jobs: SimpleQueue[Job[Any]] = SimpleQueue()
+        self._jobs: SimpleQueue[ScoringJob[Any]] = SimpleQueue()
         for _ in range(count):
             threading.Thread(target=self._serve, name="scorer", daemon=True).start()
 
     def run(self, work: Callable[[], T], seconds: float) -> T:
-        job = Job(work)
+        job = ScoringJob(work)
         self._jobs.put(job)
         if not job.done.acquire(timeout=seconds):
             job.work = None  # if it is still queued, let its message go

@@ -75,6 +75,11 @@ class Policy(Section, frozen=True):
                     "`subject_tag` must be one that training ignores, such as [SPAM] or ***JUNK***"
                 )
 
+    @property
+    def has_lists(self) -> bool:
+        senders = self.allow_senders or self.deny_senders
+        return bool(senders or self.allow_networks or self.deny_networks)
+
 
 class BlockList(Section, frozen=True):
     """A DNS list (RFC 5782). With a negative weight it is an allow list."""

@@ -1,1 +1,1 @@
-"""Checks that ask the DNS about a message. Each returns results; policy alone weighs and acts."""
+"""What is known of a message besides its content. One file a check: see `base.Check`."""

@@ -5,15 +5,21 @@ A list that refuses, times out or lists everything is unknown, and is left alone
 
 import logging
 import threading
+from collections.abc import Iterable
+from functools import partial
 from ipaddress import IPv4Address, ip_address
 from time import monotonic
 
+from ..decision import Hit
 from ..networks import Address, Networks
-from ..settings import BlockList
-from .resolver import Lookup, NoAnswerError, UnknownError
+from ..settings import BlockList, Dns, Policy
+from .base import Answers, Auths, Check, CheckInput, Conclusions, Query
+from .domains import linked_domains
+from .lookups import Lookup, NoAnswerError, UnknownError
 
 logger = logging.getLogger(__name__)
 
+MOST_DOMAINS = 20  # of one message's links
 FIRST_PAUSE = 30.0
 LONGEST_PAUSE = 3_600.0
 
@@ -45,6 +51,9 @@ class Zone:
 
     def covers(self, address: Address) -> bool:
         return self.settings.kind in ("ip", f"ipv{address.version}")
+
+    def query(self, key: str) -> Query[bool]:
+        return Query(self.settings.name, key, partial(self.lists, key=key))
 
     def lists(self, lookup: Lookup, key: str) -> bool:
         """`key` is a domain, or an address in `reversed_form`. Raises UnknownError."""
@@ -93,3 +102,23 @@ class Zone:
             if self._pause and monotonic() >= self._resume_at:
                 self._pause = 0.0
                 logger.info("dns: list %s answers again", self.settings.name)
+
+
+class DnsLists(Check[bool]):
+    warns_itself = True
+
+    def __init__(self, dns: Dns, policy: Policy) -> None:
+        super().__init__(dns, policy)
+        self._zones = [Zone(entry) for entry in dns.lists]
+        self._weights = {entry.name: entry.weight for entry in dns.lists}
+
+    def ask_of_host(self, address: Address, helo: str, sender: str) -> Iterable[Query[bool]]:
+        return [zone.query(reversed_form(address)) for zone in self._zones if zone.covers(address)]
+
+    def ask_of_message(self, given: CheckInput) -> Iterable[Query[bool]]:
+        zones = [zone for zone in self._zones if zone.settings.kind == "domain"]
+        domains = linked_domains(given.message.links, MOST_DOMAINS) if zones else ()
+        return [zone.query(domain) for domain in domains for zone in zones]
+
+    def conclude(self, given: CheckInput, answers: Answers[bool], earlier: Auths) -> Conclusions:
+        return [Hit(query.name, self._weights[query.name]) for query, listed in answers if listed]

@@ -2,12 +2,15 @@
 
 import logging
 import re
+from collections.abc import Iterable
+from functools import partial
 
 import dkim
 
 from ...engine.message import limits
 from ..senders import normal
-from .resolver import Lookups, UnknownError
+from .base import CheckInput, DomainAuthCheck, Query
+from .lookups import Lookups, UnknownError
 
 LONGEST_SIGNATURE = 4_096
 LONGEST_KEY = 1_000  # bytes of the record: enough for 4,096 bits of RSA
@@ -26,7 +29,7 @@ def signer(signature: bytes) -> str:
     return normal(found[1].decode(errors="replace")) if found else ""
 
 
-def check(lookups: Lookups, raw: bytearray | None, index: int, signature: bytes) -> str:
+def verify(raw: bytearray | None, index: int, signature: bytes, lookups: Lookups) -> str:
     """The result of one signature. `raw` is None for a message that was too large to keep."""
 
     def key(name: bytes, timeout: float) -> bytes | None:
@@ -58,3 +61,12 @@ def trimmed(body: bytes, relaxed: bool) -> bytes:
     if relaxed:
         return BLANKS.sub(b" ", body).rstrip(b" \t\r\n") + b"\r\n"
     return body.rstrip(b"\r\n") + b"\r\n"
+
+
+class Dkim(DomainAuthCheck):
+    method = "dkim"
+
+    def ask_of_message(self, given: CheckInput) -> Iterable[Query[str]]:
+        incoming = given.incoming
+        for index, signature in enumerate(incoming.signatures if self.dns.dkim else ()):
+            yield Query("DKIM", signer(signature), partial(verify, incoming.raw, index, signature))

@@ -5,26 +5,19 @@ handles (section 5), so only the name of a host that this message did pass is be
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 import authres
-from msgspec import Struct
 
 from ..senders import domain_of, normal
-from .proof import Proof
+from ..settings import Dns, Policy
+from .base import Answers, AuthResult, Auths, Check, CheckInput, Conclusions
 
 AUTHSERV = re.compile(rb"\s*([\w.-]+)")
 
 
-class Report(Struct, frozen=True):
-    proofs: tuple[Proof, ...] = ()
-    dmarc: tuple[tuple[str, str], ...] = ()  # (From domain, result)
-
-
-def read_report(fields: Iterable[bytes], believed: Collection[str]) -> Report:
+def read_results(fields: Iterable[bytes], believed: Collection[str]) -> Iterator[AuthResult]:
     """Where several fields report one method, the topmost is the latest and stands."""
-    proofs: list[Proof] = []
-    dmarc: list[tuple[str, str]] = []
     settled: set[str] = set()
     for field in fields:
         if not (name := AUTHSERV.match(field)) or name[1].decode().lower() not in believed:
@@ -41,12 +34,21 @@ def read_report(fields: Iterable[bytes], believed: Collection[str]) -> Report:
             domains = {item.name: domain_of(normal(item.value or "")) for item in result.properties}
             if result.method == "spf":
                 domain = domains.get("mailfrom") or domains.get("helo", "")
-                proofs.append(Proof("spf", result.result, domain))
+                yield AuthResult("spf", result.result, domain)
             elif result.method == "dkim":
-                proofs.append(
-                    Proof("dkim", result.result, domains.get("d") or domains.get("i", ""))
-                )
+                yield AuthResult("dkim", result.result, domains.get("d") or domains.get("i", ""))
             elif result.method == "dmarc":
-                dmarc.append((domains.get("from", ""), result.result))
+                yield AuthResult("dmarc", result.result, domains.get("from", ""))
         settled.update(result.method for result in results)
-    return Report(tuple(proofs), tuple(dmarc))
+
+
+class ReportedResults(Check[None]):
+    def __init__(self, dns: Dns, policy: Policy) -> None:
+        super().__init__(dns, policy)
+        self._trusted = frozenset(map(normal, dns.trusted_authserv))
+        self._checked_here = {"spf": dns.spf, "dkim": dns.dkim}
+
+    def conclude(self, given: CheckInput, answers: Answers[None], earlier: Auths) -> Conclusions:
+        believed = self._trusted & {given.origin.receiver, given.envelope.client.receiver}
+        reported = read_results(given.incoming.authentication_results, believed)
+        return [auth for auth in reported if not self._checked_here.get(auth.method)]

@@ -1,6 +1,6 @@
 """SPF (RFC 7208) by pyspf, with its lookups made through the daemon's resolver."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import Any
 
@@ -8,7 +8,8 @@ import spf
 
 from ..networks import Address
 from ..senders import domain_of, normal
-from .resolver import Lookups
+from .base import DomainAuthCheck, Query
+from .lookups import Lookups
 
 # A sender's own record must not use up the lookups that the other checks need.
 MOST_LOOKUPS = 40
@@ -32,13 +33,17 @@ def look_up(name: str, kind: str, *unused: object) -> list[tuple[tuple[str, str]
 spf.DNSLookup = look_up  # pyspf's one way to choose a resolver
 
 
-def identity(sender: str, helo: str) -> str:
-    """The address that is checked: a bounce, having no sender, goes by its HELO name."""
-    return normal(sender or f"postmaster@{helo}")
-
-
-def check(lookups: Lookups, address: Address, sender: str, helo: str) -> str:
+def verify(lookups: Lookups, address: Address, sender: str, helo: str) -> str:
     if "@" not in sender or not domain_of(sender).isascii():
         return "none"
     LOOKUPS.set(Lookups(lookups, MOST_LOOKUPS))
     return str(spf.query(str(address), sender, helo).check()[0])
+
+
+class Spf(DomainAuthCheck):
+    method = "spf"
+
+    def ask_of_host(self, address: Address, helo: str, sender: str) -> Iterable[Query[str]]:
+        if self.dns.spf:
+            name = normal(sender or f"postmaster@{helo}")  # a bounce goes by its HELO name
+            yield Query("SPF", domain_of(name), lambda ask: verify(ask, address, name, helo))

@@ -3,42 +3,37 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING
 
+from ..checks.lookups import Lookup, NoAnswerError, UnknownError
+from ..checks.runner import EnabledChecks
+from ..settings import BlockList
 from .finding import Finding, Topic
-
-if TYPE_CHECKING:
-    from ..checks.blocklist import Zone
-    from ..checks.inquiry import Checks
-    from ..checks.resolver import Resolver
 
 TOPIC = Topic("dns")
 OWN_RESOLVER = "run a recursive resolver of your own, such as unbound, and name it in `servers`"
 
 
-def examine(checks: "Checks | None") -> Iterator[Finding]:
-    if not (checks and checks.resolver):
+def examine(enabled: EnabledChecks) -> Iterator[Finding]:
+    if not enabled.dns.looks_up:
         yield TOPIC.ok("lookups are off")
         return
-    from ..checks.resolver import NoAnswerError
-
     try:
-        checks.resolver.lookup("1.0.0.127.in-addr.arpa", "PTR")  # tells no third party anything
+        enabled.lookup("1.0.0.127.in-addr.arpa", "PTR")  # tells no third party anything
     except NoAnswerError as error:
         yield TOPIC.problem(f"the resolver does not answer ({error})", "check `servers` in [dns]")
         return
     yield TOPIC.ok("the resolver answers")
     with ThreadPoolExecutor(8) as pool:
-        yield from pool.map(partial(try_list, checks.resolver), checks.zones)
+        yield from pool.map(partial(try_list, enabled.lookup), enabled.dns.lists)
 
 
-def try_list(resolver: "Resolver", zone: "Zone") -> Finding:
-    from ..checks.resolver import UnknownError
+def try_list(lookup: Lookup, entry: BlockList) -> Finding:
+    from ..checks.blocklist import Zone
 
-    name = zone.settings.name
+    zone, name = Zone(entry), entry.name
     try:
-        listed = zone.answers(resolver.lookup, zone.always_listed)
-        zone.vouch(resolver.lookup)
+        listed = zone.answers(lookup, zone.always_listed)
+        zone.vouch(lookup)
     except UnknownError as error:
         fix = OWN_RESOLVER if "refuses" in str(error) else "check its `zone`, or remove the list"
         return TOPIC.problem(f"list {name} cannot be used: {error}", fix)

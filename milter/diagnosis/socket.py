@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..endpoint import Endpoint
-from ..listener import socket_for
 from ..networks import parse_address
+from ..protocols.listener import socket_for
 from .finding import Finding, Topic
 
 SOCKET, PERMISSIONS = Topic("socket"), Topic("permissions")

@@ -198,7 +198,8 @@ def test_it_loads_no_dns_or_metrics_library_and_keeps_nothing_of_closed_connecti
         import gc, milter, signal, sys
         def report(*_):
             made, freed = milter.getdiag()
-            kept = sum(type(o).__name__ in ("Session", "Transaction") for o in gc.get_objects())
+            kinds = "Session", "Transaction", "IncomingMessage"
+            kept = sum(type(o).__name__ in kinds for o in gc.get_objects())
             loaded = {"dns", "spf", "dkim", "prometheus_client"} & set(sys.modules)
             print(f"open={made - freed} kept={kept} loaded={len(loaded)}", flush=True)
         signal.signal(signal.SIGUSR2, report)

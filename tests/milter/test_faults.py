@@ -11,8 +11,7 @@ import pytest
 
 from spamctl.engine.engine import GTUBE
 from spamctl.engine.message.received import Hop
-from spamctl.milter.origin import Origin
-from spamctl.milter.transaction import Transaction
+from spamctl.milter.incoming import IncomingMessage
 from tests.support import mail
 from tests.support.daemon import GTUBE_MAIL, patched, wait_for
 
@@ -123,12 +122,11 @@ def test_scoring_goes_on_when_a_trainer_is_killed(start, own_state):
 
 
 def test_a_message_that_takes_too_long_to_read_is_scored_on_what_was_read():
-    client = Origin(Hop(b"a", b"b", b"192.0.2.1"), None, "")
-    transaction = Transaction(client, "", authenticated=False, seconds=1e-9, keep_raw=False)
+    incoming = IncomingMessage(Hop(b"a", b"b", b"192.0.2.1"), 1e-9, parse=True, keep_raw=False)
     for chunk in (b"early\n" * 20_000, b"late\n"):
-        transaction.add_body(chunk)
-    assert set(transaction.finish().text.split()) == {b"early"}
-    assert transaction.limits == {"time"}
+        incoming.add_body(chunk)
+    assert set(incoming.finish().text.split()) == {b"early"}
+    assert incoming.limits == {"time"}
 
 
 def test_it_starts_on_a_damaged_snapshot(start, own_state):

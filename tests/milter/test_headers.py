@@ -3,16 +3,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spamctl.engine.verdict import Verdict
-from spamctl.milter.decision import Findings, Hit
+from spamctl.milter.decision import CheckResults, Hit
 from spamctl.milter.headers import verdict_fields
-from spamctl.milter.policy import Rules
+from spamctl.milter.policy import Decider
 from spamctl.milter.settings import Policy
 from tests.support.daemon import status_words
 
 
 def fields(score, rules=(), hits=(), kind="ham"):
     verdict = Verdict(kind, score, 0.5, rules=tuple(rules))
-    decision = Rules(Policy(), 2.0, False).decide(verdict, Findings(hits), None, ())
+    decision = Decider(Policy(), 2.0, False).decide(verdict, CheckResults(hits), ())
     return dict(verdict_fields(decision, Policy()))
 
 

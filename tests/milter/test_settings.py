@@ -9,7 +9,7 @@ from msgspec.inspect import StructType, type_info
 
 from spamctl.cli.config import Config, read
 from spamctl.engine.errors import ConfigError
-from spamctl.milter.daemon import set_up
+from spamctl.milter.daemon import scan_config
 from spamctl.milter.endpoint import parse_endpoint
 from spamctl.milter.mta import postfix_lines, sendmail_line
 
@@ -42,7 +42,7 @@ def test_the_sample_with_every_line_turned_on_is_sound_and_names_every_key(tmp_p
 
 def test_the_sample_as_it_stands_is_the_defaults_and_looks_nothing_up():
     assert read(SAMPLE) == Config()
-    assert set_up(read(SAMPLE)).checks is None
+    assert scan_config(read(SAMPLE)).enabled.checks == []
 
 
 def test_the_page_has_a_row_for_every_key_and_no_other():

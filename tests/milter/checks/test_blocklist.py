@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from spamctl.milter.checks import blocklist, resolver
-from spamctl.milter.checks.resolver import NoAnswerError, Resolver, UnknownError
+from spamctl.milter.checks.lookups import NoAnswerError, UnknownError
+from spamctl.milter.checks.resolver import Resolver
 from spamctl.milter.settings import BlockList, Dns
 from tests.support.dnsmasq import Dnsmasq
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 
 import milter
 
-from ..engine.errors import CannotCreateError, UnavailableError
-from .endpoint import Endpoint
-from .settings import Milter
+from ...engine.errors import CannotCreateError, UnavailableError
+from ..endpoint import Endpoint
+from ..settings import Milter
 
 BACKLOG = 1024
 

@@ -1,4 +1,4 @@
-"""The milter protocol: everything that passes between pymilter's C module and the service.
+"""The milter protocol: everything that passes between pymilter's C module and `scan`.
 
 Only the end of a message is answered. At other steps the MTA does not wait, so a message costs it
 one round trip, and nothing before the end can refuse mail.
@@ -12,14 +12,14 @@ from typing import Any
 
 import milter
 
-from ..engine.message.received import Hop, parse_hop
-from . import headers
-from .decision import Decision
-from .networks import parse_address
-from .origin import Origin
-from .service import Service, Setup
-from .settings import Policy
-from .transaction import Transaction
+from ...engine.message.received import Hop, parse_hop
+from .. import headers
+from ..decision import Decision
+from ..envelope import MOST_RECIPIENTS, Envelope, SendingHost
+from ..incoming import IncomingMessage
+from ..networks import parse_address
+from ..scan import PendingScan, ScanService
+from ..settings import Policy
 
 Context = Any  # pymilter's, which has no public type
 
@@ -48,11 +48,31 @@ LONGEST_NAME = 1_024
 LOCALHOST = ("localhost", "127.0.0.1")
 
 
+class Transaction:
+    """One message of a session, from MAIL to its end."""
+
+    __slots__ = ("client", "login", "pending", "recipient_count", "recipients", "sender")
+
+    def __init__(self, service: ScanService, client: SendingHost, sender: str, login: str) -> None:
+        self.client, self.sender, self.login = client, sender, login
+        self.recipients: list[str] = []
+        self.recipient_count = 0
+        self.pending: PendingScan = service.begin(client, sender, login)
+
+    def add_recipient(self, address: str) -> None:
+        self.recipient_count += 1
+        if self.recipient_count <= MOST_RECIPIENTS:
+            self.recipients.append(address)
+
+    def envelope(self, queue_id: str) -> Envelope:
+        named, count = tuple(self.recipients), self.recipient_count
+        return Envelope(self.client, self.sender, self.login, named, count, queue_id)
+
+
 class Session:
     """One connection from the MTA, which carries any number of messages in turn."""
 
-    __slots__ = ("address", "helo", "mail_reply", "name", "setup", "space", "transaction")
-    setup: Setup
+    __slots__ = ("address", "helo", "mail_reply", "name", "space", "transaction")
 
     def __init__(self, steps: int) -> None:
         self.mail_reply = NOREPLY if steps & milter.P_NR_MAIL else CONTINUE
@@ -82,9 +102,9 @@ def let_bytes_through(
 
 
 class Callbacks:
-    def __init__(self, service: Service, over_tcp: bool) -> None:
+    def __init__(self, service: ScanService, over_tcp: bool, busy: set[Session]) -> None:
         self.stopping = False
-        self.busy: set[Session] = set()  # those in the middle of a message
+        self._busy = busy  # those in the middle of a message
         self._service = service
         self._over_tcp = over_tcp
         self._is_postfix = True  # as of the last connection, since it is needed before it is told
@@ -115,7 +135,7 @@ class Callbacks:
         if not (self._over_tcp and self._is_postfix):
             steps |= milter.P_NODATA
         # Postfix holds back a step that needs no reply, and lookups should start at MAIL.
-        if not (self._is_postfix and self._service.setup.dns.looks_up):
+        if not (self._is_postfix and self._service.config.dns.looks_up):
             steps |= milter.P_NR_MAIL
         options[:] = options[0] & ACTIONS, options[1] & steps, 0, 0
         context.setpriv(Session(options[1]))
@@ -146,11 +166,11 @@ class Callbacks:
         self._end(session)
         name = raw(NEUTERED.sub("?", session.name))
         hop = Hop(raw(session.helo) or name, name.lower(), session.address.encode())
-        client = Origin(hop, parse_address(session.address), (context.getsymval("j") or "").lower())
-        session.setup = self._service.setup
-        authenticated = bool(context.getsymval("{auth_authen}"))
-        session.transaction = session.setup.begin(client, mailbox(sender), authenticated)
-        self.busy.add(session)
+        receiver = (context.getsymval("j") or "").lower()
+        client = SendingHost(hop, parse_address(session.address), receiver)
+        login = context.getsymval("{auth_authen}") or ""
+        session.transaction = Transaction(self._service, client, mailbox(sender), login)
+        self._busy.add(session)
         return session.mail_reply
 
     def recipient(self, context: Context, address: bytes, *parameters: bytes) -> int:
@@ -158,30 +178,32 @@ class Callbacks:
         return NOREPLY
 
     def header(self, context: Context, name: str, value: bytes) -> int:
-        context.getpriv().transaction.add_field(name, value)
+        context.getpriv().transaction.pending.incoming.add_field(name, value)
         return NOREPLY
 
     def body(self, context: Context, chunk: bytes) -> int:
-        context.getpriv().transaction.add_body(chunk)
+        context.getpriv().transaction.pending.incoming.add_body(chunk)
         return NOREPLY
 
     def end_of_message(self, context: Context) -> int:
         session: Session = context.getpriv()
-        transaction, policy = session.transaction, session.setup.policy
+        transaction = session.transaction
         assert transaction is not None
+        pending = transaction.pending
+        incoming, policy = pending.incoming, pending.config.policy
         queue_id = context.getsymval("i") or "NOQUEUE"
         try:
-            forged, complete = headers.removals(transaction.verdict_fields, policy.observe)
+            forged, complete = headers.removals(incoming.verdict_fields, policy.observe)
             if not complete:
-                transaction.limits.add("verdicts")
-            decision = self._service.conclude(session.setup, transaction, queue_id)
+                incoming.limits.add("verdicts")
+            decision = self._service.scan(transaction.envelope(queue_id), pending)
             if decision.action in REFUSALS and not policy.observe:
                 code, *reply = REFUSALS[decision.action]
                 context.setreply(*reply)
                 return int(code)
             for name, index in forged:
                 context.chgheader(name, index, None)
-            mark(context, transaction, decision, policy, session.space)
+            mark(context, incoming, decision, policy, session.space)
         except milter.error as error:
             logger.warning("%s: the MTA did not take the verdict: %s", queue_id, error)
         finally:
@@ -196,9 +218,8 @@ class Callbacks:
     def _end(self, session: Session) -> None:
         if transaction := session.transaction:
             session.transaction = None
-            self.busy.discard(session)
-            if transaction.inquiry:
-                transaction.inquiry.close()
+            self._busy.discard(session)
+            transaction.pending.close()
 
 
 def mailbox(path: bytes) -> str:
@@ -206,19 +227,19 @@ def mailbox(path: bytes) -> str:
 
 
 def mark(
-    context: Context, transaction: Transaction, decision: Decision, policy: Policy, space: str
+    context: Context, incoming: IncomingMessage, decision: Decision, policy: Policy, space: str
 ) -> None:
     # Where forged fields remain, the true ones go above them.
-    position = 0 if "verdicts" in transaction.limits else -1
+    position = 0 if "verdicts" in incoming.limits else -1
     for name, value in headers.verdict_fields(decision, policy):
         context.addheader(name, space + value, position)
     if policy.observe or decision.kind != "spam":
         return
     if tag := policy.subject_tag.strip():
-        for index, subject in enumerate(transaction.subjects, 1):
+        for index, subject in enumerate(incoming.subjects, 1):
             if changed := headers.tagged(subject.decode("utf-8", "surrogateescape"), tag):
                 context.chgheader("Subject", index, space + changed)
-        if not transaction.subjects:
+        if not incoming.subjects:
             context.addheader("Subject", space + tag)
     if decision.action == "quarantine":
         context.quarantine(f"spamctl: score {decision.score:.1f}")

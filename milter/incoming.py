@@ -1,19 +1,14 @@
-"""One message on its way in: its envelope, and as much of it as a verdict needs.
+"""A message on its way in, and as much of it as a decision needs.
 
 Memory is bounded however large the message is.
 """
 
 from time import thread_time
-from typing import TYPE_CHECKING
 
-from ..engine.message import Message, Reader
+from ..engine.message import Message, Reader, split_fields
+from ..engine.message.received import Hop
 from .headers import OWN_FIELDS, VERDICT_FIELD
-from .origin import Origin
 
-if TYPE_CHECKING:
-    from .checks.inquiry import Inquiry
-
-RECIPIENTS = 20  # named in the log
 TRACE_FIELDS = 50  # Received, and Authentication-Results
 SUBJECTS = 4
 SIGNATURES = 4
@@ -24,37 +19,27 @@ SIGNED_BYTES = 8 << 20  # the largest message whose DKIM signatures are checked
 WATCHED = ("received", "subject", "x-spam", "authentication-results", "dkim-signature")
 
 
-class Transaction:
-    def __init__(
-        self, client: Origin, sender: str, authenticated: bool, seconds: float, keep_raw: bool
-    ) -> None:
-        """After `seconds` of processor time spent on the body, the rest of it is skipped."""
-        self.client = client
-        self.sender = sender
-        self.authenticated = authenticated
-        self.recipients: list[str] = []
-        self.recipient_count = 0
+class IncomingMessage:
+    def __init__(self, client: Hop, seconds: float, parse: bool, keep_raw: bool) -> None:
+        """After `seconds` of processor time spent on the body, the rest of it is skipped. Mail
+        that will not be scored needs no `parse`, and only DKIM needs `keep_raw`."""
         self.received: list[bytes] = []
         self.subjects: list[bytes] = []
         self.authentication_results: list[bytes] = []
         self.verdict_fields: dict[str, int] = {}  # how many came under each lower-case name
         self.signatures: list[bytes] = []
-        self.raw = bytearray() if keep_raw else None  # None once it is of no use, or too large
+        self.raw = bytearray() if parse and keep_raw else None  # None if unsigned or too large
+        self.head = b""  # the first block of bytes
         self.size = 0
         self.limits: set[str] = set()
-        self.failure: Exception | None = None
-        self.inquiry: Inquiry | None = None
+        self._failure: Exception | None = None
+        self._parse = parse
         self._seconds = seconds
         self._reader = Reader()
         # An MTA does not show milters the Received field that it adds.
-        self._lines = [b"Received: %s\r\n" % client.hop.field()]
+        self._lines = [b"Received: %s\r\n" % client.field()]
         self._pending = 0
         self._in_body = False
-
-    def add_recipient(self, address: str) -> None:
-        self.recipient_count += 1
-        if self.recipient_count <= RECIPIENTS:
-            self.recipients.append(address)
 
     def add_field(self, name: str, value: bytes) -> None:
         line = b"%s:%s\r\n" % (name.encode("utf-8", "surrogateescape"), value)
@@ -66,16 +51,34 @@ class Transaction:
             self._read_fields()
 
     def add_body(self, chunk: bytes) -> None:
-        if not self._in_body:
-            self._end_fields()
+        self.end_fields()
         self._read(chunk)
 
+    def add_whole(self, raw: bytes) -> None:
+        """In place of fields and body: a message that has its MTA's Received field already."""
+        for name, value in split_fields(raw):
+            self._watch(name.decode("latin-1"), value)
+        self._in_body = True
+        if not self.signatures:
+            self.raw = None
+        if self.raw is not None:  # signatures are made over CRLF line ends
+            raw = raw.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+        for start in range(0, len(raw), HEADER_BLOCK):
+            self._read(raw[start : start + HEADER_BLOCK])
+
+    def end_fields(self) -> None:
+        if self._in_body:
+            return
+        self._in_body = True
+        self._lines.append(b"\r\n")
+        if not self.signatures:
+            self.raw = None
+        self._read_fields()
+
     def finish(self) -> Message:
-        """Raises whatever went wrong while the message was read."""
-        if not self._in_body:
-            self._end_fields()
-        if self.failure:
-            raise self.failure
+        """Call it after `end_fields`. Raises whatever went wrong while the message was read."""
+        if self._failure:
+            raise self._failure
         return self._reader.finish()
 
     def _watch(self, name: str, value: bytes) -> None:
@@ -98,25 +101,19 @@ class Transaction:
             else:
                 self.limits.add("verdicts")
 
-    def _end_fields(self) -> None:
-        self._in_body = True
-        self._lines.append(b"\r\n")
-        if not self.signatures:
-            self.raw = None
-        self._read_fields()
-
     def _read_fields(self) -> None:
         self._read(b"".join(self._lines))
         self._lines.clear()
         self._pending = 0
 
     def _read(self, chunk: bytes) -> None:
+        self.head = self.head or chunk
         self.size += len(chunk)
         if self.raw is not None:
             self.raw += chunk
             if self.size > SIGNED_BYTES:
                 self.raw = None
-        if self.failure or self.authenticated:
+        if self._failure or not self._parse:
             return
         if self._seconds <= 0:
             self.limits.add("time")
@@ -126,6 +123,6 @@ class Transaction:
         try:
             self._reader.feed(chunk)
         except Exception as error:  # the MTA is not listening now: it hears at the end
-            self.failure = error
+            self._failure = error
         if started is not None:
             self._seconds -= thread_time() - started

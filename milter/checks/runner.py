@@ -1,0 +1,130 @@
+"""Run the checks of one message: each query starts as soon as it can, under one deadline."""
+
+import logging
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from importlib import import_module
+from time import monotonic
+from typing import Any
+
+from ..decision import CheckResults, Hit, Override
+from ..envelope import SendingHost
+from ..settings import Dns, Policy
+from .base import AuthResult, Check, CheckInput, Query
+from .lookups import Lookup, Lookups, NoAnswerError, UnknownError
+
+logger = logging.getLogger(__name__)
+
+# Each check and when it is on, in the order in which they conclude. One that is off is not
+# imported, and neither is its library.
+CHECKS: dict[str, Callable[[Dns, Policy], object]] = {
+    "blocklist.DnsLists": lambda dns, policy: dns.lists,
+    "rdns.ReverseDns": lambda dns, policy: dns.rdns,
+    "reported.ReportedResults": lambda dns, policy: dns.trusted_authserv,
+    "spf.Spf": lambda dns, policy: dns.spf or dns.trusted_authserv,
+    "dkim.Dkim": lambda dns, policy: dns.dkim or dns.trusted_authserv,
+    "dmarc.Dmarc": lambda dns, policy: dns.authenticates,
+    "allow_deny.AllowDenyLists": lambda dns, policy: policy.has_lists,
+}
+QUIET = 600.0  # seconds between warnings of failed lookups
+# Queries in progress at once, for all messages. A thread starts only when none is idle.
+POOL = ThreadPoolExecutor(256, thread_name_prefix="dns")
+
+
+class EnabledChecks:
+    """The checks that one configuration turns on, and the resolver that they share."""
+
+    def __init__(self, dns: Dns, policy: Policy) -> None:
+        self.dns = dns
+        self.checks: list[Check[Any]] = []
+        for path, is_on in CHECKS.items():
+            if is_on(dns, policy):
+                module, name = path.split(".")
+                kind = getattr(import_module(f".{module}", __package__), name)
+                self.checks.append(kind(dns, policy))
+        self.lookup: Lookup = lambda name, kind: ()
+        if dns.looks_up:
+            from .resolver import Resolver
+
+            self.lookup = Resolver(dns).lookup
+        self._quiet_until = 0.0
+
+    def note_failure(self, name: str, error: NoAnswerError) -> None:
+        """Senders' own name servers fail all day, so this is said once in a while."""
+        if (now := monotonic()) >= self._quiet_until:
+            self._quiet_until = now + QUIET
+            logger.warning("dns: %s got no answer (%s) and counts as unknown", name, error)
+
+
+class CheckRun:
+    def __init__(self, enabled: EnabledChecks) -> None:
+        self._enabled = enabled
+        self._lookups = Lookups(enabled.lookup, enabled.dns.max_lookups)
+        self._started: list[tuple[Check[Any], Query[Any], Future[Any]]] = []
+        self._knows_host = False
+        self._deadline = 0.0
+
+    def ask_of_host(self, origin: SendingHost, sender: str) -> None:
+        self._knows_host = True
+        if origin.address is not None and origin.is_outside:
+            helo = origin.hop.helo.decode(errors="replace")
+            for check in self._enabled.checks:
+                self._start(check, check.ask_of_host(origin.address, helo, sender))
+
+    def ask_of_message(self, given: CheckInput) -> None:
+        """Start all the remaining queries, and the clock."""
+        if not self._knows_host:
+            self.ask_of_host(given.origin, given.envelope.sender)
+        self._deadline = monotonic() + self._enabled.dns.timeout
+        for check in self._enabled.checks:
+            self._start(check, check.ask_of_message(given))
+
+    def conclude(self, given: CheckInput) -> CheckResults:
+        """Wait for the answers, but not past the deadline."""
+        if self._started:
+            wait([future for *_, future in self._started], max(self._deadline - monotonic(), 0))
+        hits: dict[str, Hit] = {}
+        unknown: list[str] = []
+        auth: list[AuthResult] = []
+        override = None
+        for check in self._enabled.checks:
+            answers = [
+                (query, self._answer(check, query.name, future, unknown))
+                for asker, query, future in self._started
+                if asker is check
+            ]
+            for result in check.conclude(given, answers, tuple(auth)):
+                if isinstance(result, Hit):
+                    hits[result.name] = result
+                elif isinstance(result, AuthResult):
+                    auth.append(result)
+                elif isinstance(result, Override):
+                    override = result
+                else:
+                    unknown.append(result.name)
+        return CheckResults(tuple(hits.values()), tuple(dict.fromkeys(unknown)), override)
+
+    def close(self) -> None:
+        """Ask nothing more."""
+        self._lookups.close()
+        for *_, future in self._started:
+            future.cancel()
+
+    def _start(self, check: Check[Any], queries: Iterable[Query[Any]]) -> None:
+        for query in queries:
+            self._started.append((check, query, POOL.submit(query.work, self._lookups)))
+
+    def _answer(self, check: Check[Any], name: str, future: Future[Any], unknown: list[str]) -> Any:
+        try:
+            if not future.done():
+                raise NoAnswerError("timeout")
+            return future.result()
+        except NoAnswerError as error:
+            if not check.warns_itself:
+                self._enabled.note_failure(name, error)
+        except UnknownError:
+            pass
+        except Exception:  # a library's, on a sender's record: no reason to lose the verdict
+            logger.exception("dns: %s failed and counts as unknown", name)
+        unknown.append(name)
+        return None

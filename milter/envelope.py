@@ -1,0 +1,62 @@
+"""What SMTP says of a message: who handed it over, from whom and for whom."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from ..engine.message.received import Hop, parse_hop, receivers
+from .networks import Address, Networks, parse_address
+
+MOST_RECIPIENTS = 1_000  # that an envelope names: as many as Postfix takes by default
+
+WITH = re.compile(rb" with(?= )", re.IGNORECASE)
+
+
+class SendingHost(Struct, frozen=True):
+    """The SMTP client, or a host that a Received field names."""
+
+    hop: Hop
+    address: Address | None
+    receiver: str  # the site's host that took the message from it
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether the public DNS could know anything of it."""
+        return self.address is not None and not self.hop.is_private
+
+
+# Loopback is a trusted relay, so where no MTA names the client, the top Received field does.
+NO_CLIENT = SendingHost(
+    Hop(b"localhost", b"localhost", b"127.0.0.1"), parse_address("127.0.0.1"), ""
+)
+
+
+class Envelope(Struct, frozen=True):
+    client: SendingHost = NO_CLIENT
+    sender: str = ""  # empty for a bounce
+    login: str = ""  # the SASL login; mail that has one is not scored
+    recipients: tuple[str, ...] = ()  # the first MOST_RECIPIENTS
+    recipient_count: int = 0
+    queue_id: str = "NOQUEUE"
+
+
+def first_untrusted(
+    client: SendingHost, received: Iterable[bytes], trusted: Networks
+) -> SendingHost:
+    """A message's origin: the client or, behind trusted relays, the first host that is not one.
+
+    `received` are the Received fields from the top. Those below the origin's are the sender's word.
+    """
+    origin = client
+    for field in received:
+        if origin.address not in trusted:
+            break
+        value = b" ".join(field[:2048].split())
+        # The field may quote the client (a certificate's name, a recipient), who must not be able
+        # to pass the hop off as a local one by saying "with LMTP".
+        if hop := parse_hop(WITH.sub(b"", value)):
+            hosts = receivers(value)
+            receiver = hosts[0].decode().lower() if len(hosts) == 1 else ""
+            origin = SendingHost(hop, parse_address(hop.address.decode()), receiver)
+    return origin

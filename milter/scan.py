@@ -1,0 +1,141 @@
+"""From an envelope and a message to a decision, whichever protocol brought them."""
+
+import logging
+import os
+from collections.abc import Sequence
+from functools import partial
+from time import monotonic
+
+from msgspec import Struct
+
+from ..engine.errors import ConfigError
+from ..engine.filter import Filter
+from ..engine.settings import Scoring
+from ..engine.verdict import Verdict
+from .checks.base import CheckInput
+from .checks.runner import CheckRun, EnabledChecks
+from .decision import CheckResults, Decision
+from .envelope import Envelope, SendingHost, first_untrusted
+from .event import Consumer, DecisionEvent
+from .incoming import IncomingMessage
+from .networks import Networks
+from .policy import Decider
+from .scorers import DeadlineError, Scorers
+from .settings import Dns, Milter, Policy
+
+logger = logging.getLogger(__name__)
+
+LOOPBACK = ("127.0.0.0/8", "::1")
+NO_RESULTS = CheckResults()
+
+
+class ScanConfig:
+    """What a reload replaces. A message keeps the one that it began under."""
+
+    def __init__(self, milter: Milter, policy: Policy, dns: Dns, scoring: Scoring) -> None:
+        if policy.allow_senders and not dns.authenticates:
+            raise ConfigError(
+                "`policy.allow_senders` needs `dns.spf`, `dns.dkim` or `dns.trusted_authserv`,"
+                " since anyone can forge From"
+            )
+        self.milter, self.policy, self.dns = milter, policy, dns
+        self.trusted = Networks(LOOPBACK + policy.trusted_relays)
+        self.submission = Networks(policy.submission_networks)
+        self.decider = Decider(policy, scoring.unsure, milter.on_fault == "tempfail")
+        self.enabled = EnabledChecks(dns, policy)
+
+
+class PendingScan(Struct, frozen=True):
+    """A message that arrives in pieces. Add them to `incoming`, then scan it or close it."""
+
+    config: ScanConfig
+    incoming: IncomingMessage
+    checks: CheckRun | None
+
+    def close(self) -> None:
+        if self.checks:
+            self.checks.close()
+
+
+class ScanService:
+    def __init__(
+        self, spam_filter: Filter, config: ScanConfig, consumers: Sequence[Consumer]
+    ) -> None:
+        self.config = config
+        self._filter = spam_filter
+        self._consumers = consumers
+        # The spare thread keeps small mail moving past large. More would make waits less even.
+        self._scorers = Scorers(len(os.sched_getaffinity(0)) + 1)
+
+    def begin(self, client: SendingHost, sender: str, login: str) -> PendingScan:
+        """Start the lookups that need no more than this, as at SMTP's MAIL."""
+        config = self.config
+        incoming = IncomingMessage(
+            client.hop, config.milter.deadline, parse=not login, keep_raw=config.dns.dkim
+        )
+        checks = CheckRun(config.enabled) if config.enabled.checks and not login else None
+        # Behind a trusted relay, there is nothing to ask about until the Received fields come.
+        if checks and not (client.address in config.trusted or client.address in config.submission):
+            checks.ask_of_host(client, sender)
+        return PendingScan(config, incoming, checks)
+
+    def scan(self, envelope: Envelope, message: bytes | PendingScan) -> Decision:
+        """Decide, and tell the consumers. Whatever goes wrong, there is a decision.
+
+        Bytes are a whole message, with the Received field of the MTA that took it.
+        """
+        if isinstance(message, PendingScan):
+            pending = message
+        else:
+            pending = self.begin(envelope.client, envelope.sender, envelope.login)
+            pending.incoming.add_whole(message)
+        try:
+            event = self._decide(envelope, pending)
+        finally:
+            pending.close()
+        for consumer in self._consumers:
+            try:
+                consumer(event)
+            except Exception:
+                logger.exception("%s: the decision was not fully recorded", envelope.queue_id)
+        return event.decision
+
+    def _decide(self, envelope: Envelope, pending: PendingScan) -> DecisionEvent:
+        started = monotonic()
+        config, incoming = pending.config, pending.incoming
+        origin, message, position = envelope.client, None, None
+        try:
+            incoming.end_fields()
+            origin = first_untrusted(origin, incoming.received, config.trusted)
+            if envelope.login:
+                decision = Decision("unscored", exempt="authenticated")
+            elif origin.address in config.submission:
+                decision = Decision("unscored", exempt="submission")
+            else:
+                work = partial(self._score, envelope, origin, pending)
+                given, verdict, limits, learned = self._scorers.run(work, config.milter.deadline)
+                results = pending.checks.conclude(given) if pending.checks else NO_RESULTS
+                decision = config.decider.decide(verdict, results, limits)
+                message, position = given.message, learned
+        except DeadlineError:
+            decision = config.decider.failed("deadline")
+        except Exception:
+            logger.exception("%s: internal error", envelope.queue_id)
+            decision = config.decider.failed("error")
+        size, head, observe = incoming.size, incoming.head, config.policy.observe
+        seconds = monotonic() - started
+        return DecisionEvent(
+            envelope, origin, size, head, message, decision, position, seconds, observe
+        )
+
+    def _score(
+        self, envelope: Envelope, origin: SendingHost, pending: PendingScan
+    ) -> tuple[CheckInput, Verdict, tuple[str, ...], int]:
+        """Runs in a scoring thread. Also returns the limits passed and the journal position."""
+        message = pending.incoming.finish()
+        given = CheckInput(envelope, origin, message, pending.incoming)
+        if pending.checks:  # their lookups go on while the content is scored
+            pending.checks.ask_of_message(given)
+        position = self._filter.position
+        verdict = self._filter.classify(message, with_rules=True)
+        return given, verdict, (*message.limits, *sorted(pending.incoming.limits)), position
