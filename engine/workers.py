@@ -8,7 +8,6 @@ most commands start none.
 """
 
 import gc
-import mmap
 import os
 import struct
 from collections import deque
@@ -89,6 +88,7 @@ def run_jobs(
 
     `show_steps` is told now and then how many steps they have counted. An error stops them all.
     """
+    import mmap
     import pickle
     import select
 
