@@ -4,16 +4,16 @@ import re
 import sys
 
 # C0, DEL and C1; line separators and Unicode's Bidi_Control; the bytes of a name that is not UTF-8.
-CONTROLS = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-)
+CONTROLS = "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 LAYOUT = "\n\t"
 LONGEST_WARNING = 1_000  # characters
 
 
 def printable(text: str, keep: str = "") -> str:
     """Replace each control character, but for those in `keep`, with U+FFFD."""
-    return CONTROLS.sub(lambda found: found[0] if found[0] in keep else "\ufffd", text)
+    if text.isprintable():  # usual, and spares compiling the pattern
+        return text
+    return re.sub(CONTROLS, lambda found: found[0] if found[0] in keep else "\ufffd", text)
 
 
 def printable_json(value: object, indent: int = 0) -> bytes:
@@ -35,7 +35,7 @@ def printable_json(value: object, indent: int = 0) -> bytes:
         # Those of C0 within strings are escaped already, so a line feed here is layout.
         return found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}"
 
-    return CONTROLS.sub(escape, encoded.decode()).encode()
+    return re.sub(CONTROLS, escape, encoded.decode()).encode()
 
 
 def warn(text: object) -> None:
