@@ -57,6 +57,7 @@ class Check(Generic[T]):
     the answers to its queries. To add a check, subclass this and list it in `runner.CHECKS`."""
 
     warns_itself = False  # whether it logs its own failed lookups
+    logged_last = False  # whether the log lists its unanswered queries after those of the others
 
     def __init__(self, dns: Dns, policy: Policy) -> None:
         self.dns = dns
@@ -86,6 +87,7 @@ class DomainAuthCheck(Check[str]):
     """SPF or DKIM. Of its own results and those that a trusted host reported, the best counts."""
 
     method: Literal["spf", "dkim"]
+    logged_last = True
 
     def conclude(self, given: CheckInput, answers: Answers[str], earlier: Auths) -> Conclusions:
         own = [AuthResult(self.method, got or "temperror", query.about) for query, got in answers]

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from importlib import import_module
+from operator import attrgetter
 from time import monotonic
 from typing import Any
 
@@ -87,13 +88,17 @@ class CheckRun:
         unknown: list[str] = []
         auth: list[AuthResult] = []
         override = None
-        for check in self._enabled.checks:
-            answers = [
+        checks = self._enabled.checks
+        answers = {
+            check: [
                 (query, self._answer(check, query.name, future, unknown))
                 for asker, query, future in self._started
                 if asker is check
             ]
-            for result in check.conclude(given, answers, tuple(auth)):
+            for check in sorted(checks, key=attrgetter("logged_last"))
+        }
+        for check in checks:
+            for result in check.conclude(given, answers[check], tuple(auth)):
                 if isinstance(result, Hit):
                     hits[result.name] = result
                 elif isinstance(result, AuthResult):
