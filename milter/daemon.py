@@ -24,6 +24,7 @@ from ..engine.journal.folder import Folder
 from ..engine.settings import Learning, Scoring
 from ..engine.store.settings import Store
 from . import systemd
+from .capacity import return_large_blocks
 from .endpoint import Endpoint, parse_endpoint
 from .event import Consumer
 from .log import DaemonLog
@@ -84,6 +85,7 @@ class Daemon:
     def __init__(self, load: Callable[[], Configuration]) -> None:
         """Load the models and open the socket. `load` is called again at each reload."""
         self._load = load
+        self._out_of_descriptors = False
         self._signals: SimpleQueue[int] = SimpleQueue()
         signal.signal(RELOAD, lambda number, _: self._signals.put(number))
         config = self._first = load()
@@ -120,6 +122,7 @@ class Daemon:
             signal.signal(stop, lambda number, _: self._signals.put(number))
 
     def serve(self) -> NoReturn:
+        return_large_blocks()
         gc.freeze()  # a full collection need not walk the imports while mail waits
         threading.Thread(target=self._listen, name="libmilter", daemon=True).start()
         logger.info("listening on %s; %s", self.endpoint, self._training())
@@ -143,6 +146,23 @@ class Daemon:
         while True:
             with suppress(Empty):  # a signal that another thread took is handled on waking
                 return self._signals.get(timeout=1)
+            self._watch_descriptors()
+
+    def _watch_descriptors(self) -> None:
+        """Warn of a shortage, which libmilter keeps to itself."""
+        if count := self._callbacks.turned_away:
+            self._callbacks.turned_away -= count
+            logger.warning("%d connections were turned away: too many are open", count)
+        try:
+            os.close(os.open(os.devnull, os.O_RDONLY))
+        except OSError as error:
+            if not self._out_of_descriptors:
+                logger.error("no connection can be taken: %s", error.strerror)
+            self._out_of_descriptors = True
+        else:
+            if self._out_of_descriptors:
+                logger.info("connections are taken again")
+            self._out_of_descriptors = False
 
     def _training(self) -> str:
         engine = self._filter.engine

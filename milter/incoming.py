@@ -7,6 +7,7 @@ from time import thread_time
 
 from ..engine.message import Message, Reader, split_fields
 from ..engine.message.received import Hop
+from .capacity import Reservation
 from .headers import OWN_FIELDS, VERDICT_FIELD
 
 TRACE_FIELDS = 50  # Received, and Authentication-Results
@@ -20,7 +21,9 @@ WATCHED = ("received", "subject", "x-spam", "authentication-results", "dkim-sign
 
 
 class IncomingMessage:
-    def __init__(self, client: Hop, seconds: float, parse: bool, keep_raw: bool) -> None:
+    def __init__(
+        self, client: Hop, reservation: Reservation, seconds: float, parse: bool, keep_raw: bool
+    ) -> None:
         """After `seconds` of processor time spent on the body, the rest of it is skipped. Mail
         that will not be scored needs no `parse`, and only DKIM needs `keep_raw`."""
         self.received: list[bytes] = []
@@ -34,6 +37,7 @@ class IncomingMessage:
         self.limits: set[str] = set()
         self._failure: Exception | None = None
         self._parse = parse
+        self._reservation = reservation
         self._seconds = seconds
         self._reader = Reader()
         # An MTA does not show milters the Received field that it adds.
@@ -81,6 +85,9 @@ class IncomingMessage:
             raise self._failure
         return self._reader.finish()
 
+    def close(self) -> None:
+        self._reservation.release()
+
     def _watch(self, name: str, value: bytes) -> None:
         if name == "received":
             if len(self.received) < TRACE_FIELDS:
@@ -109,6 +116,9 @@ class IncomingMessage:
     def _read(self, chunk: bytes) -> None:
         self.head = self.head or chunk
         self.size += len(chunk)
+        if self._parse and not self._reservation.grow_to(self.size):
+            self.limits.add("memory")
+            self._parse, self.raw = False, None
         if self.raw is not None:
             self.raw += chunk
             if self.size > SIGNED_BYTES:

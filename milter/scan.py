@@ -12,6 +12,7 @@ from ..engine.errors import ConfigError
 from ..engine.filter import Filter
 from ..engine.settings import Scoring
 from ..engine.verdict import Verdict
+from .capacity import SMALL, Capacity, Reservation
 from .checks.base import CheckInput
 from .checks.runner import CheckRun, EnabledChecks
 from .decision import CheckResults, Decision
@@ -53,6 +54,7 @@ class PendingScan(Struct, frozen=True):
     checks: CheckRun | None
 
     def close(self) -> None:
+        self.incoming.close()
         if self.checks:
             self.checks.close()
 
@@ -64,14 +66,18 @@ class ScanService:
         self.config = config
         self._filter = spam_filter
         self._consumers = consumers
-        # The spare thread keeps small mail moving past large. More would make waits less even.
-        self._scorers = Scorers(len(os.sched_getaffinity(0)) + 1)
+        self._capacity = Capacity()
+        # The spare thread keeps mail moving past a slow message. More would make waits less even.
+        threads = len(os.sched_getaffinity(0)) + 1
+        # Apart, or a queue of large mail would keep small mail waiting past its deadline.
+        self._small_scorers, self._large_scorers = Scorers(threads), Scorers(threads)
 
     def begin(self, client: SendingHost, sender: str, login: str) -> PendingScan:
         """Start the lookups that need no more than this, as at SMTP's MAIL."""
         config = self.config
+        reservation, seconds = Reservation(self._capacity), config.milter.deadline
         incoming = IncomingMessage(
-            client.hop, config.milter.deadline, parse=not login, keep_raw=config.dns.dkim
+            client.hop, reservation, seconds, parse=not login, keep_raw=config.dns.dkim
         )
         checks = CheckRun(config.enabled) if config.enabled.checks and not login else None
         # Behind a trusted relay, there is nothing to ask about until the Received fields come.
@@ -112,8 +118,9 @@ class ScanService:
             elif origin.address in config.submission:
                 decision = Decision("unscored", exempt="submission")
             else:
+                scorers = self._small_scorers if incoming.size <= SMALL else self._large_scorers
                 work = partial(self._score, envelope, origin, pending)
-                given, verdict, limits, learned = self._scorers.run(work, config.milter.deadline)
+                given, verdict, limits, learned = scorers.run(work, config.milter.deadline)
                 results = pending.checks.conclude(given) if pending.checks else NO_RESULTS
                 decision = config.decider.decide(verdict, results, limits)
                 message, position = given.message, learned

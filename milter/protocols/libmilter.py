@@ -7,6 +7,7 @@ one round trip, and nothing before the end can refuse mail.
 import codecs
 import logging
 import re
+import resource
 import sys
 from typing import Any
 
@@ -104,6 +105,10 @@ def let_bytes_through(
 class Callbacks:
     def __init__(self, service: ScanService, over_tcp: bool, busy: set[Session]) -> None:
         self.stopping = False
+        self.turned_away = 0  # connections, for want of file descriptors
+        # libmilter tries again without a pause when it has no descriptor for a connection. The
+        # rest are also for the journal and the DNS.
+        self._most_connections = resource.getrlimit(resource.RLIMIT_NOFILE)[0] * 3 // 4
         self._busy = busy  # those in the middle of a message
         self._service = service
         self._over_tcp = over_tcp
@@ -128,6 +133,10 @@ class Callbacks:
     def negotiate(self, context: Context, options: list[int]) -> int:
         if self.stopping:
             return int(milter.REJECT)  # the MTA does as if the daemon had gone
+        opened, closed = milter.getdiag()
+        if opened - closed > self._most_connections:
+            self.turned_away += 1
+            return int(milter.REJECT)
         steps = STEPS
         # Postfix's smtpd and cleanup write in turn: unless a reply comes between them, the second
         # write waits 40 ms for a delayed ACK. pymilter answers DATA without taking the GIL.

@@ -3,7 +3,8 @@
     .venv/bin/python -m tests.benchmarks.hostile
 
 A fresh daemon takes each message. Time runs from its first byte to the answer; memory is how far
-the daemon's peak resident size rose meanwhile.
+the daemon's peak resident size rose meanwhile. Last, one daemon takes a crowd of large
+messages at once, with ordinary mail among them: all must be scored, within CROWD_MEGABYTES.
 """
 
 import base64
@@ -12,6 +13,9 @@ import re
 import sys
 import tempfile
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -21,7 +25,10 @@ from tests.support import mail
 from tests.support.daemon import Daemon
 from tests.support.milter_client import Letter
 
+from .load import meanwhile
+
 SECONDS, MEGABYTES = 1.0, 200
+CROWD, CROWD_MEGABYTES = 100, 400
 MB = 1 << 20
 HEAD = b"From: a@example.org\nSubject: hostile\n"
 HTML = HEAD + b"Content-Type: text/html\n\n"
@@ -75,18 +82,43 @@ def peak_megabytes(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
-def measure(folder, raw):
-    letter = Letter(raw)
+@contextmanager
+def watched(folder):
+    """A fresh daemon, and a function that gives the rise of its peak memory."""
     with Daemon(folder) as daemon:
         daemon.check(mail.ham())
         pid = daemon.process.pid
         Path(f"/proc/{pid}/clear_refs").write_text("5")  # forget the peak of starting up
-        memory, cpu = peak_megabytes(pid), sum(psutil.Process(pid).cpu_times()[:2])
-        started = time.perf_counter()
+        memory = peak_megabytes(pid)
+        yield daemon, lambda: peak_megabytes(pid) - memory
+
+
+def measure(folder, raw):
+    letter = Letter(raw)
+    with watched(folder) as (daemon, rise):
+        process = psutil.Process(daemon.process.pid)
+        cpu, started = sum(process.cpu_times()[:2]), time.perf_counter()
         reply = daemon.check(letter)
         seconds = time.perf_counter() - started
-        cpu = sum(psutil.Process(pid).cpu_times()[:2]) - cpu
-        return seconds, cpu, peak_megabytes(pid) - memory, reply
+        return seconds, sum(process.cpu_times()[:2]) - cpu, rise(), reply
+
+
+def crowd(folder):
+    """Print how the daemon copes, and return whether that is well enough."""
+    letter, small = Letter(multipart([b"\n" + prose(MB)] * 8)), []
+    with (
+        watched(folder) as (daemon, rise),
+        meanwhile(lambda: small.append(daemon.check(mail.spam(1))), 0.05),
+    ):
+        with ThreadPoolExecutor(CROWD) as pool:
+            large = list(pool.map(daemon.check, [letter] * CROWD))
+        megabytes = rise()
+    print(f"\n{CROWD} text messages of 8 MB at once: {megabytes:.0f} MB")
+    for name, replies in ("large", large), ("ordinary", small):
+        warnings = Counter(reply.header("X-Spamctl-Warning") for reply in replies)
+        for warning, count in warnings.items():
+            print(f"{count:6} {name}: {warning or 'no warning'}")
+    return megabytes <= CROWD_MEGABYTES and all(r.header("X-Spam-Score") for r in large + small)
 
 
 def main():
@@ -102,6 +134,7 @@ def main():
             missed += not met
             note = (reply.header("X-Spamctl-Warning") or "") + ("" if met else "  MISSED")
             print(f"{name:26} {seconds:7.2f} {cpu:6.2f} {megabytes:5.0f}  {note}", flush=True)
+        missed += not crowd(folder)
     return bool(missed)
 
 

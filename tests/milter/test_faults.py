@@ -11,6 +11,7 @@ import pytest
 
 from spamctl.engine.engine import GTUBE
 from spamctl.engine.message.received import Hop
+from spamctl.milter.capacity import Capacity, Reservation
 from spamctl.milter.incoming import IncomingMessage
 from tests.support import mail
 from tests.support.daemon import GTUBE_MAIL, patched, wait_for
@@ -122,7 +123,8 @@ def test_scoring_goes_on_when_a_trainer_is_killed(start, own_state):
 
 
 def test_a_message_that_takes_too_long_to_read_is_scored_on_what_was_read():
-    incoming = IncomingMessage(Hop(b"a", b"b", b"192.0.2.1"), 1e-9, parse=True, keep_raw=False)
+    client = Hop(b"a", b"b", b"192.0.2.1")
+    incoming = IncomingMessage(client, Reservation(Capacity()), 1e-9, parse=True, keep_raw=False)
     for chunk in (b"early\n" * 20_000, b"late\n"):
         incoming.add_body(chunk)
     assert set(incoming.finish().text.split()) == {b"early"}
