@@ -1,6 +1,7 @@
 """The PATH arguments of the commands that read mail. A bad path does not stop the others."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,8 +9,12 @@ import click
 
 from ..engine import workers
 from ..engine.corpora import Mail, open_mail
-from ..engine.errors import DataError, NoInputError, SpamctlError
+from ..engine.corpora.labels import LeftOut
+from ..engine.corpora.selection import selected
+from ..engine.errors import DataError, SpamctlError
 from .terminal import warn
+
+NAMED = 20  # failures; every file of an encrypted Maildir is one
 
 paths_argument = click.argument(
     "paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path, readable=False)
@@ -20,24 +25,39 @@ class Inputs:
     """The messages of each path, or of standard input. `status` is that of the first failure."""
 
     def __init__(self, paths: Sequence[Path] = (), spam: bool | None = None) -> None:
-        """With `spam`, the messages that a corpus's layout labels otherwise are left out."""
-        self._unwanted = None if spam is None else not spam
+        """With `spam` the mail is to be learned, so what is labelled otherwise is left out."""
         self.status = 0
+        self._spam = spam
         self._paths = [None if str(path) == "-" else path for path in paths] or [None]
+        self._left_out = Counter[LeftOut]()
+        self._failures = 0
 
     def __iter__(self) -> Iterator[Mail]:
+        taken = 0
         for path in self._paths:
-            try:
-                for mail in open_mail(path):
-                    if mail.spam is None or mail.spam != self._unwanted:
-                        yield mail
-            except (NoInputError, DataError) as error:
-                self.failed(error)
+            found = open_mail(path, self.failed, bare_text=self._spam is None)
+            for mail in (
+                found if self._spam is None else selected(found, self._spam, self._left_out)
+            ):
+                taken += 1
+                yield mail
+        if self._left_out and not taken:
+            reasons = ", ".join(f"{why}: {count:,}" for why, count in self.skipped.items())
+            self.failed(DataError(f"the mail's own labels leave nothing to learn ({reasons})"))
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        """How many messages their labels left out, by reason."""
+        return {why.value: count for why, count in self._left_out.items()}
 
     def chunks(self) -> Iterator[workers.Chunk]:
         """Each message with its source."""
         return workers.chunks((os.fsencode(mail.source), mail.raw) for mail in self)
 
     def failed(self, error: SpamctlError) -> None:
-        warn(error)
+        self._failures += 1
+        if self._failures <= NAMED:
+            warn(error)
+        elif self._failures == NAMED + 1:
+            warn(f"more than {NAMED} files cannot be read, and the others are not named")
         self.status = self.status or error.status

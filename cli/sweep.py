@@ -9,7 +9,7 @@ import click
 from ..engine.errors import NoInputError
 from ..engine.journal.records import Lesson, Outcome
 from ..engine.journal.writer import DAY
-from ..engine.training.sweep import Passed, Plan, Sweep
+from ..engine.training.sweep import HAM_FOLDERS, JUNK_FOLDERS, Passed, Plan, Sweep
 from .config import Locations
 from .inputs import Inputs
 from .summary import summary_line
@@ -41,15 +41,15 @@ REASONS: dict[Passed, str] = {
 @click.option(
     "--junk",
     multiple=True,
-    default=("Junk", "Spam"),
-    show_default=True,
+    default=JUNK_FOLDERS,
+    show_default="Junk, Spam, Junk Email and the like",
     metavar="FOLDER",
     help="Where users put spam.",
 )
 @click.option(
     "--ham",
     multiple=True,
-    default=("Archive",),
+    default=HAM_FOLDERS,
     show_default=True,
     metavar="FOLDER",
     help="Where they keep good mail, besides the inbox.",
@@ -74,7 +74,7 @@ def command(
       spamctl sweep /var/vmail/*/*/Maildir
     """
     config, inputs = locations.load(), Inputs()
-    sweep = Sweep(Plan(time.time() - days * DAY, junk, ham))
+    sweep = Sweep(Plan(time.time() - days * DAY, junk, ham), inputs.failed)
 
     def lessons() -> Iterator[Lesson | Outcome]:
         for maildir in maildirs:

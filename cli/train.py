@@ -79,7 +79,7 @@ def make_command(label: str, example: str) -> click.Command:
         if list(summary) == ["no_attachment"]:
             raise DataError("no message is attached: forward it as an attachment, not inline")
         if summary and not quiet:
-            print(f"{label}: {summary_line(summary)}", flush=True)
+            print(f"{label}: {summary_line(summary, inputs.skipped)}", flush=True)
         make_models_ready(config, summary)
         return inputs.status
 

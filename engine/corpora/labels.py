@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from enum import Enum
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 from ..errors import DataError, UsageError
@@ -24,19 +25,34 @@ NOT_RECEIVED = {"sent", "draft", "drafts", "chat", "chats"}
 HEADER_END = re.compile(rb"\n\r?\n")
 
 
-class Unlabelled(Enum):
+class LeftOut(Enum):
     MISSING = "messages without a label"
     CONFLICTING = "messages labelled both ham and spam"
     OUTGOING = "sent messages, drafts and chats"
+    HAM = "messages labelled ham"
+    SPAM = "messages labelled spam"
 
 
-Label = bool | Unlabelled
+Label = bool | LeftOut
 
 
 def header_name(name: str) -> bytes:
     if not re.fullmatch(r"[!-9;-~]+:?", name):
         raise UsageError(f"{name!r} is not the name of a header")
     return name.removesuffix(":").lower().encode()
+
+
+def above_received(fields: Sequence[Field]) -> list[Field]:
+    """The fields that were added on delivery or later. The sender's all lie below them."""
+    return list(takewhile(lambda field: field[0] != b"received", fields))
+
+
+def own_field(fields: Sequence[Field]) -> bytes:
+    """Which field holds a message's label: an X-Label that a sender wrote must not beat Gmail's."""
+    is_gmail = any(name == GMAIL for name, _ in fields)
+    top = above_received(fields)
+    trusted = top if any(name == GMAIL for name, _ in top) else fields
+    return GMAIL if is_gmail and from_header(trusted, X_LABEL) is LeftOut.MISSING else X_LABEL
 
 
 def from_header(fields: Sequence[Field], name: bytes) -> Label:
@@ -47,19 +63,19 @@ def from_header(fields: Sequence[Field], name: bytes) -> Label:
     said = {known[w[0]] for value in values if (w := FIRST_WORD.search(value)) and w[0] in known}
     if len(said) == 1:
         return said.pop()
-    return Unlabelled.CONFLICTING if said else Unlabelled.MISSING
+    return LeftOut.CONFLICTING if said else LeftOut.MISSING
 
 
 def from_gmail(fields: Sequence[Field]) -> Label:
     """Takeout writes the first such header, so any later one is the sender's."""
     value = next((value for name, value in fields if name == GMAIL), None)
     if value is None:
-        return Unlabelled.MISSING
+        return LeftOut.MISSING
     line = decode_words(value[:8192]).decode(errors="replace").lower()
     names = {name.strip() for name in next(csv.reader([line], skipinitialspace=True))}
     if "spam" in names:  # also marked Sent when it forges the user's own address
         return True
-    return Unlabelled.OUTGOING if names & NOT_RECEIVED else False
+    return LeftOut.OUTGOING if names & NOT_RECEIVED else False
 
 
 def without_fields(raw: bytes, names: frozenset[bytes]) -> bytes:
@@ -101,7 +117,7 @@ class LabelFile:
             for name, value in fields
             if name == b"message-id"
         ]
-        return next((self._by_key[key] for key in keys if key in self._by_key), Unlabelled.MISSING)
+        return next((self._by_key[key] for key in keys if key in self._by_key), LeftOut.MISSING)
 
     def check_all_used(self) -> None:
         if self._in_order and self._asked != len(self._in_order):

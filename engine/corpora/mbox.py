@@ -6,10 +6,11 @@ place, since the canonical form ignores it.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from ..errors import DataError
 from ._mbox import find_from, storage_fields
+from .compression import Read
 from .mail import MESSAGE_BYTES, Mail
 
 BLOCK = 1 << 18
@@ -28,10 +29,19 @@ ANY_ENVELOPE = re.compile(rb"(%s|From \S{0,300} *)%s" % (DATED, FIELD_FOLLOWS))
 GIT_DATE = b" Mon Sep 17 00:00:00 2001"  # opens every patch that is pasted into a message
 
 
+def first_envelope(data: bytes) -> int:
+    """Where the first dated envelope after the first line begins, or -1."""
+    at = 0
+    while (at := find_from(data, at)) >= 0:
+        if (line := ENVELOPE.match(data, at)) and not line[1].endswith(GIT_DATE):
+            break
+    return at
+
+
 class Mbox:
     """The messages of a stream whose first bytes, `head`, match OPENING."""
 
-    def __init__(self, name: str, head: bytes, read: Callable[[int], bytes]) -> None:
+    def __init__(self, name: str, head: bytes, read: Read) -> None:
         opening = OPENING.match(head)
         assert opening
         self._name, self._read = name, read
@@ -60,7 +70,7 @@ class Mbox:
             number += 1
             if stop > start and not gone:
                 source = f"{self._name}:{number}" if following or number > 1 else self._name
-                yield Mail(source, data[start:stop], envelope)
+                yield Mail(source, data[start:stop], envelope, mailbox=self._name)
             envelope = following
 
     def _next_envelope(self, offset: int) -> tuple[int, bytes]:

@@ -3,64 +3,121 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..errors import DataError, NoInputError
-from .files import Read, opened, read_message, unpacked, unreadable, whole
-from .mail import Mail
-from .mbox import OPENING, Mbox
+from .compression import Read
+from .files import emlx_span, one_message, opened, read_message, unpacked, unreadable, whole
+from .formats import DBOX, MAIL_FIELD, NO_HEADER, START, has_header, require_text
+from .mail import MESSAGE_BYTES, Found, Mail, Refusal
+from .mbox import OPENING, Mbox, first_envelope
+from .mmdf import POSTMARK, read_mmdf
 from .trec import INDEX, read_index
 
 STDIN = "-"
-FIELD = re.compile(rb"(?:\xef\xbb\xbf)?\s*[!-9;-~]+[ \t]*:")
-MAIL_FIELD = re.compile(
-    rb"^(?:\xef\xbb\xbf)?(?:from|subject|received|message-id|content-type) ?:", re.I | re.M
+# A header whose first line is whole, and which tells where it is from before any envelope does.
+# Such a file is never split, or its sender could pass off its body as other messages.
+MESSAGE = re.compile(
+    rb"%s(?=[A-Z][\w.-]*[ \t]*:|x-|delivered-to:|%s)" % (START, MAIL_FIELD)
+    + rb"(?:(?!\r?\n|From ).*\n)*?(?i:from|received|return-path) ?:"
 )
+ANY_FIELD = re.compile(rb"^" + MAIL_FIELD, re.IGNORECASE | re.MULTILINE)
+TITLE_LINES = 5  # more text than this above an mbox is the rest of a message
 NUMBER = re.compile(r"(\d+)")
 PART = re.compile(r"part([1-9]\d*)")
 # Hidden files, what MH has deleted, editors' backups, and servers' and clients' indexes.
-NOT_MAIL = re.compile(r"[.,#].*|.*~|dovecot[-.].*|cyrus\..*|.*\.(?:msf|lock)", re.DOTALL)
+NOT_MAIL = re.compile(
+    r"[.,#].*|.*~|dovecot[-.].*|cyrus\..*|.*\.(?:msf|lock|cmeta|ibex\.index.*|plist|svbin)"
+    r"|table_of_contents|folders\.db|Thumbs\.db",
+    re.DOTALL,
+)
 
 
-def open_mail(path: Path | None) -> Iterator[Mail]:
+def stop(refusal: Refusal) -> None:
+    raise refusal
+
+
+def open_mail(
+    path: Path | None, refused: Callable[[Refusal], None] = stop, *, bare_text: bool = True
+) -> Iterator[Mail]:
     """Each message of a file, an mbox, a Maildir, a folder or a corpus; None is standard input.
 
-    A path that holds no mail at all is an error.
+    `refused` is told of each file that cannot be read, and of a path that holds no mail at all.
+    If it returns, the other files are read. Without `bare_text`, a file that has no header is
+    refused too, unless a corpus lists it.
     """
-    name = STDIN if path is None else str(path)
-    if path is None:
-        if sys.stdin is None:
-            raise NoInputError("standard input is closed")
-        found = from_stream(name, *unpacked("standard input", sys.stdin.buffer))
-    else:
-        found = from_folder(name) if os.path.isdir(name) else from_file(name)
-    first = next(found, None)
-    if first is None:
-        raise DataError(f"{'standard input' if path is None else name} holds no mail")
-    yield first
-    yield from found
+    name = "standard input" if path is None else str(path)
+    is_empty = True
+    for found in guarded(from_stdin(name) if path is None else from_path(name)):
+        is_empty = False
+        if not isinstance(found, Mail):
+            refused(found)
+        elif bare_text or found.mailbox or found.spam is not None or has_header(found.raw):
+            yield found
+        else:
+            refused(DataError(f"{found.source if path else name} {NO_HEADER}"))
+    if is_empty:
+        refused(DataError(f"{name} holds no mail"))
 
 
-def from_file(path: str) -> Iterator[Mail]:
+def guarded(reader: Iterator[Found]) -> Iterator[Found]:
+    """What a reader finds, and then the error that ended it."""
+    try:
+        yield from reader
+    except (DataError, NoInputError) as error:
+        yield error
+
+
+def from_stdin(name: str) -> Iterator[Found]:
+    if sys.stdin is None:
+        raise NoInputError(f"{name} is closed")
+    yield from from_stream(STDIN, *unpacked(name, sys.stdin.buffer))
+
+
+def from_path(path: str) -> Iterator[Found]:
+    yield from from_folder(path) if os.path.isdir(path) else from_file(path)
+
+
+def from_file(path: str) -> Iterator[Found]:
     with opened(path) as (head, read):
         yield from from_stream(path, head, read)
 
 
-def from_stream(name: str, head: bytes, read: Read) -> Iterator[Mail]:
-    if OPENING.match(head) and not name.lower().endswith(".eml"):
-        yield from Mbox(name, head, read)
-    elif name != STDIN and INDEX.match(head):
-        yield from read_index(name, whole(name, head, read))
-    elif head.startswith(b"PK\3\4") or head[257:263] in (b"ustar\0", b"ustar "):
-        raise DataError(f"{name} is an archive: unpack it, and name the mbox or folder inside")
-    elif b"\0" in head[:64] and not FIELD.match(head):
-        raise DataError(f"{name} is not mail: it is binary, or saved as UTF-16")
-    elif head.strip(b"\xef\xbb\xbf \t\r\n"):
-        yield Mail(name, whole(name, head, read))
+def from_stream(source: str, head: bytes, read: Read) -> Iterator[Found]:
+    name = "standard input" if source == STDIN else source
+    suffix = os.path.splitext(source)[1].lower()
+    if not head.strip(b"\xef\xbb\xbf \t\r\n"):
+        return
+    if OPENING.match(head) and suffix != ".eml":
+        yield from Mbox(source, head, read)
+    elif POSTMARK.match(head):
+        yield from read_mmdf(source, head, read)
+    elif source != STDIN and INDEX.match(head):
+        yield from read_index(source, whole(name, head, read))
+    elif suffix == ".eml" or (suffix != ".mbox" and (MESSAGE.match(head) or emlx_span(head))):
+        yield Mail(source, one_message(name, head, read))
+    else:
+        yield from from_text(source, name, head, read)
 
 
-def from_folder(folder: str) -> Iterator[Mail]:
+def from_text(source: str, name: str, text: bytes, read: Read) -> Iterator[Found]:
+    """An mbox below a title or the tail of a message, or else one message."""
+    require_text(name, text[:start] if (start := first_envelope(text)) > 0 else text)
+    while (start := first_envelope(text)) < 0 and (block := read(len(text) // 2 + 1)):
+        text += block
+        if len(text) > MESSAGE_BYTES:
+            raise DataError(f"{name} is a message of over {MESSAGE_BYTES >> 20} MB")
+    if start < 0:
+        yield Mail(source, text)
+        return
+    above = text[:start].strip()
+    if above.count(b"\n") >= TITLE_LINES or ANY_FIELD.search(above):
+        yield DataError(f"{name} starts in the middle of a message, which is left out")
+    yield from Mbox(source, text[start:], read)
+
+
+def from_folder(folder: str) -> Iterator[Found]:
     for index in ("full/index", "index"):
         if is_index(path := os.path.join(folder, index)):
             return from_file(path)
@@ -101,18 +158,22 @@ def is_maildir(folder: str) -> bool:
     return cur or (new and tmp)
 
 
-def from_maildir(folder: str) -> Iterator[Mail]:
+def from_maildir(folder: str) -> Iterator[Found]:
     """Only the Maildir named: its subfolders, such as `.Junk`, hold another kind of mail."""
     boxes = filter(os.path.isdir, (os.path.join(folder, name) for name in ("cur", "new")))
     for entry in sorted((entry for box in boxes for entry in listing(box)), key=natural):
-        try:
-            raw = read_message(entry.path) if entry.is_file() else b""
-        except NoInputError:
-            if os.path.lexists(entry.path):
-                raise
-            continue  # a mail client moved it meanwhile
-        if raw:
-            yield Mail(entry.path, raw)
+        if entry.is_file():
+            yield from from_message(entry.path)
+
+
+def from_message(path: str, spam: bool | None = None, fold: int | None = None) -> Iterator[Found]:
+    """A file of a folder that holds one message a file."""
+    try:
+        if (raw := read_message(path)) or spam is not None:
+            yield Mail(path, raw, spam=spam, fold=fold)
+    except (DataError, NoInputError) as error:
+        if os.path.lexists(path):  # or else a mail client moved it meanwhile
+            yield error
 
 
 def folds_in(folder: str) -> list[str]:
@@ -126,29 +187,41 @@ def has_ten_folds(folder: str) -> bool:
     return os.path.isdir(os.path.join(folder, "part10")) and bool(folds_in(folder))
 
 
-def from_folds(parts: list[str]) -> Iterator[Mail]:
+def from_folds(parts: list[str]) -> Iterator[Found]:
     for fold, part in enumerate(parts):
         for entry in listing(part):
             if entry.is_file():
-                raw = read_message(entry.path)
-                yield Mail(entry.path, raw, spam="spmsg" in entry.name, fold=fold)
+                yield from from_message(entry.path, "spmsg" in entry.name, fold)
 
 
-def from_tree(folder: str) -> Iterator[Mail]:
-    """Messages and mboxes at any depth, passing over whatever else lies among them."""
+def from_tree(folder: str) -> Iterator[Found]:
+    """Messages and mailboxes at any depth."""
+    if os.path.basename(folder) == "dbox-Mails":
+        raise DataError(f"{folder} {DBOX}")
     is_mh = os.path.exists(os.path.join(folder, ".mh_sequences"))
-    for entry in listing(folder):
+    entries = listing(folder)
+    # Apple Mail keeps attachments beside the folder of messages.
+    has_messages = any(entry.name == "Messages" for entry in entries)
+    for entry in entries:
         if entry.is_dir(follow_symlinks=False):
-            if not is_mh:  # as in a Maildir, a subfolder is another mailbox
-                yield from (from_maildir if is_maildir(entry.path) else from_tree)(entry.path)
+            # As in a Maildir, a subfolder of an MH folder is another mailbox.
+            if not is_mh and not (has_messages and entry.name == "Attachments"):
+                reader = from_maildir if is_maildir(entry.path) else from_tree
+                yield from guarded(reader(entry.path))
         elif not entry.is_file():
             continue
         elif (is_mh and entry.name.isdigit()) or entry.name.lower().endswith(".eml"):
-            if raw := read_message(entry.path):
-                yield Mail(entry.path, raw)
+            yield from from_message(entry.path)
         elif entry.name.isdigit():  # a numbered message, or the mbox of a year
-            yield from from_file(entry.path)
+            yield from guarded(from_file(entry.path))
         else:
-            with opened(entry.path) as (head, read):
-                if OPENING.match(head) or (FIELD.match(head) and MAIL_FIELD.search(head)):
-                    yield from from_stream(entry.path, head, read)
+            yield from guarded(from_any_file(entry.path))
+
+
+def from_any_file(path: str) -> Iterator[Found]:
+    """Text that holds no mail, such as a README or an index, is passed over."""
+    with opened(path) as (head, read):
+        if not INDEX.match(head):
+            for found in from_stream(path, head, read):
+                if not isinstance(found, Mail) or found.mailbox or has_header(found.raw):
+                    yield found

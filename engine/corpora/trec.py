@@ -8,16 +8,16 @@ import os
 import re
 from collections.abc import Iterator
 
-from ..errors import DataError
+from ..errors import DataError, NoInputError
 from .files import read_message
-from .mail import Mail
+from .mail import Found, Mail
 
 INDEX = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:#.*\n\s*)*(?:ham|spam)[ \t]+\S+[ \t]*\r?$", re.I | re.M
 )
 
 
-def read_index(name: str, content: bytes) -> Iterator[Mail]:
+def read_index(name: str, content: bytes) -> Iterator[Found]:
     folder = os.path.dirname(name)
     lines = content.decode("utf-8-sig", "surrogateescape").splitlines()
     marks_feedback = any(line.startswith(("ham", "spam")) for line in lines)
@@ -30,4 +30,7 @@ def read_index(name: str, content: bytes) -> Iterator[Mail]:
             raise DataError(f"{name}, line {number}: expected `ham PATH` or `spam PATH`")
         path = os.path.join(folder, words[1].replace("\\", "/"))
         withheld = marks_feedback and words[0].istitle()
-        yield Mail(path, read_message(path), spam=label == "spam", feedback=not withheld)
+        try:
+            yield Mail(path, read_message(path), spam=label == "spam", feedback=not withheld)
+        except (DataError, NoInputError) as error:
+            yield error

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from ..corpora import Mail, labels, open_mail
 from ..corpora.dates import delivery_time, period
-from ..corpora.labels import GMAIL, X_LABEL, Label, LabelFile, Unlabelled
+from ..corpora.labels import GMAIL, X_LABEL, Label, LabelFile, LeftOut
 from ..corpora.mbox import OPENING
+from ..corpora.selection import selected
 from ..errors import DataError
 from ..message import split_fields
 from ..message.part import Field
@@ -52,7 +53,7 @@ class Gatherer:
         self.random = random.Random(seed)
         self.scratch = ScratchFile()
         self.notes: list[str] = []
-        self.left_out: Counter[Unlabelled] = Counter()
+        self.left_out: Counter[LeftOut] = Counter()
         self.label_file = LabelFile(sources.label_file) if sources.label_file else None
         self.header = labels.header_name(sources.label_header) if sources.label_header else None
         self.hidden = frozenset({X_LABEL, b"x-labels", GMAIL, self.header or X_LABEL})
@@ -87,11 +88,12 @@ class Gatherer:
 
     def messages(self, path: Path | None, spam: bool | None) -> Iterator[CorpusMessage]:
         may_keep_order = not self.merged and self.sources.order in (None, "file")
-        for mail in open_mail(path):
+        found = open_mail(path, bare_text=False)
+        for mail in found if spam is None else selected(found, spam, self.left_out):
             self.count_step()
             fields = split_fields(mail.raw)
-            label = self.label(mail, fields, spam)
-            if isinstance(label, Unlabelled):
+            label = self.label(mail, fields) if spam is None else spam
+            if isinstance(label, LeftOut):
                 self.left_out[label] += 1
                 continue
             self.indexed = may_keep_order and mail.spam is not None and mail.fold is None
@@ -104,20 +106,14 @@ class Gatherer:
                 mail.source, self.scratch.add(raw), label, mail.fold, mail.feedback, time
             )
 
-    def label(self, mail: Mail, fields: list[Field], stated: bool | None) -> Label:
-        if stated is not None:
-            outgoing = labels.from_gmail(fields) is Unlabelled.OUTGOING
-            return Unlabelled.OUTGOING if outgoing else stated
+    def label(self, mail: Mail, fields: list[Field]) -> Label:
         if self.label_file:
             return self.label_file.label(mail, fields)
         if not self.header and mail.spam is not None:
             return mail.spam
-        label = labels.from_header(fields, self.header or X_LABEL)
-        if label is Unlabelled.MISSING and not self.header:
-            label = labels.from_gmail(fields)
-            self.merged |= label is not Unlabelled.MISSING
-        self.merged |= self.header == GMAIL
-        return label
+        name = self.header or labels.own_field(fields)
+        self.merged |= name == GMAIL
+        return labels.from_header(fields, name)
 
     def require_both(self, messages: list[CorpusMessage]) -> None:
         if not messages and self.label_file:

@@ -8,14 +8,16 @@ import os
 import re
 import stat
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
-from ..corpora.mail import MESSAGE_BYTES
-from ..errors import NoInputError
+from ..corpora.files import one_message, unpacked, unreadable
+from ..corpora.formats import NO_HEADER, has_header
+from ..corpora.mail import Refusal
+from ..errors import DataError, NoInputError
 from ..journal.records import Lesson, Outcome
 from .teacher import Teacher, delivered_as_spam
 
@@ -23,6 +25,16 @@ Passed = Literal["unread", "filed", "deleted", "unreadable"]
 
 FLAG = re.compile(r"[:;!]2,([A-Za-z]*)$")
 USUAL_NAMES = ("maildir", ".maildir", "mail")  # of a Maildir inside a user's own folder
+UTF7 = re.compile(r"&([A-Za-z0-9+,]*)-")  # in folder names (RFC 3501, section 5.1.3)
+
+# As in etc/dovecot/learn.sieve.
+JUNK_FOLDERS = (
+    *("Junk", "Spam", "Junk Email", "Junk E-mail", "Junk Mail", "Bulk Mail", "Junk-E-Mail"),
+    *("Spamverdacht", "Courrier indésirable", "Indésirables", "Pourriel", "Correo no deseado"),
+    *("Posta indesiderata", "Lixo Eletrônico", "Ongewenste e-mail", "Skräppost"),
+    *("Wiadomości-śmieci", "Спам", "Нежелательная почта", "迷惑メール", "垃圾邮件"),
+)
+HAM_FOLDERS = ("Archive",)
 
 
 class Plan(Struct, frozen=True):
@@ -42,28 +54,29 @@ def owner_of(maildir: Path) -> str:
 
 
 class Sweep:
-    """`passed` counts the messages that teach nothing, by reason."""
+    """`passed` counts the messages that teach nothing, by reason. `refused` is told of each
+    file that is not mail."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, refused: Callable[[Refusal], None]) -> None:
         self.passed = Counter[Passed]()
-        self._plan = plan
+        self._plan, self._refused = plan, refused
 
     def lessons(self, maildir: Path, user: str | None = None) -> Iterator[Lesson | Outcome]:
         """In order of delivery. A message that lies in both kinds of folder is spam."""
         if not os.access(maildir / "cur", os.R_OK | os.X_OK):
             raise NoInputError(f"{maildir} is not a Maildir that can be read")
         teacher = Teacher((user or owner_of(maildir)).encode(errors="replace").decode(), "sweep")
-        junk = sorted(self._read_mail(maildir, self._plan.junk))
+        junk = sorted(self._read_mail(maildir, folders(maildir, self._plan.junk)))
         junked = {
             lesson.identity
             for _, path, _ in junk
-            for lesson in teacher.lessons(content(path), True)
+            for lesson in teacher.lessons(content(path, lambda _: None), True)
             if isinstance(lesson, Lesson)
         }
-        ham = self._read_mail(maildir, ("", *self._plan.ham))
+        ham = self._read_mail(maildir, {maildir} | folders(maildir, self._plan.ham))
         found = [(*mail, True) for mail in junk] + [(*mail, False) for mail in ham]
         for _, path, flags, spam in sorted(found):
-            if not (raw := content(path)):
+            if not (raw := content(path, self._refused)):
                 self.passed["unreadable"] += 1
             elif delivered_as_spam(raw) and (spam or not {"R", "F"} & set(flags)):
                 self.passed["filed"] += 1
@@ -72,10 +85,9 @@ class Sweep:
                     if spam or isinstance(lesson, str) or lesson.identity not in junked:
                         yield lesson
 
-    def _read_mail(self, maildir: Path, names: tuple[str, ...]) -> Iterator[tuple[float, str, str]]:
+    def _read_mail(self, maildir: Path, paths: set[Path]) -> Iterator[tuple[float, str, str]]:
         """The delivery time, path and flags of each recent message that someone has read."""
-        folders = {maildir / f"{dot}{name}" for name in names for dot in (".", "", ".INBOX.")}
-        for box in (folder / part for folder in folders for part in ("cur", "new")):
+        for box in (folder / part for folder in paths for part in ("cur", "new")):
             # A user's link could lead a sweep that runs as root into another's mail.
             if not box.is_dir() or box.resolve() != maildir.resolve() / box.relative_to(maildir):
                 continue
@@ -96,13 +108,35 @@ class Sweep:
                         yield status.st_mtime, entry.path, flags
 
 
-def content(path: str) -> bytes:
-    """Empty if it cannot be read, as when a mail client has just moved it."""
+def folders(maildir: Path, names: tuple[str, ...]) -> set[Path]:
+    """The folders with these names, in any case and with or without the prefix `INBOX.`."""
+    wanted = {name.lower().removeprefix("inbox.") for name in names}
+    found = {path for path in maildir.iterdir() if folder_name(path) in wanted}
+    return found | {maildir / name for name in names}  # where folders are nested directories
+
+
+def folder_name(path: Path) -> str:
+    def decoded(run: re.Match[str]) -> str:
+        return f"+{run[1].replace(',', '/')}-".encode().decode("utf-7", "replace")
+
+    name = UTF7.sub(lambda run: decoded(run) if run[1] else "&", path.name)
+    return name.lower().removeprefix(".").removeprefix("inbox.")
+
+
+def content(path: str, refused: Callable[[Refusal], None]) -> bytes:
+    """Empty if it cannot be read."""
     try:
         with open(
             path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW)
         ) as file:
-            raw = file.read(min(MESSAGE_BYTES, os.fstat(file.fileno()).st_size))
-    except OSError:
-        return b""
-    return b"" if b"\0" in raw[:64] else raw  # compressed or encrypted by the mail server
+            raw = one_message(path, *unpacked(path, file))
+        if not raw or has_header(raw):
+            return raw
+        refused(DataError(f"{path} {NO_HEADER}"))
+    except FileNotFoundError:
+        pass  # a mail client has just moved it
+    except OSError as error:
+        refused(unreadable(path, error))
+    except DataError as error:
+        refused(error)
+    return b""

@@ -38,7 +38,6 @@ def test_a_folder_gives_its_messages_and_mboxes_and_nothing_else(tmp_path):
         "b/Inbox.msf": b"// <!-- <mdb:mork:z v=1.4/> -->",
         "c.txt": ham(3),
         "notes.txt": b"Note: not mail\n",
-        "photo.png": b"\x89PNG\r\n\x1a\n\0\0",
         "dovecot.index.log": b"\1\3\0",
         "empty.eml": b"",
     }
@@ -81,17 +80,9 @@ def test_several_versions_of_a_corpus_are_not_mixed(tmp_path):
         raws(tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"", "holds no mail"),
-        (b"\r\n \n", "holds no mail"),
-        (b"PK\3\4rest", "archive"),
-        (ham().decode().encode("utf-16"), "UTF-16"),
-    ],
-)
-def test_what_is_not_mail_is_refused_with_its_cause(tmp_path, content, cause):
-    with pytest.raises(DataError, match=cause):
+@pytest.mark.parametrize("content", [b"", b"\r\n \n"])
+def test_an_empty_file_is_refused(tmp_path, content):
+    with pytest.raises(DataError, match="holds no mail"):
         raws(write_files(tmp_path, {"file": content}) / "file")
 
 
@@ -104,6 +95,6 @@ def test_a_large_message_is_read_whole(tmp_path):
 def test_reading_and_progress_load_no_heavy_library():
     code = (
         "import sys, spamctl.engine.corpora, spamctl.cli.progress, spamctl.cli.evaluate;"
-        "print({'numpy', 'rich'} & set(sys.modules))"
+        "print({'numpy', 'rich', 'lz4', 'zstandard'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code]) == b"set()\n"
