@@ -1,7 +1,8 @@
 # File what spamctl has flagged. The milter removes any X-Spam-Flag that a sender wrote.
-require ["fileinto", "mailbox"];
+require ["fileinto", "mailbox", "special-use"];
 
 if header :is "X-Spam-Flag" "YES" {
-  fileinto :create "Junk";
+  # The folder marked \Junk is found under any namespace prefix, such as INBOX.
+  fileinto :specialuse "\\Junk" :create "Junk";
   stop;
 }

@@ -67,11 +67,15 @@ def test_moving_mail_is_all_that_a_user_does(shared_site, public_spamctl, progra
             arrives(campaign(1002), "Junk")
             arrives(mail.spam(1003), "Junk")
 
-            imap.create("Trash")
             imap.move("Junk", "Trash", b"reference 1002")
             imap.move("Junk", "Bin", b"offers.example.net")
             imap.move("Junk", "INBOX", b"reference 1001")
             wait_for(lambda: in_use(101, 100), lambda: dovecot.log)
             arrives(campaign(1004), "INBOX")
+
+            imap.move_by_upload("INBOX", "Spam", b"reference 1004")
+            wait_for(lambda: in_use(101, 101), lambda: dovecot.log)
+            imap.move_by_upload("Spam", "INBOX", b"reference 1004")
+            wait_for(lambda: in_use(102, 100), lambda: dovecot.log)
             imap.logout()
         assert "Error" not in dovecot.log

@@ -79,6 +79,13 @@ def test_roundcubes_commands_teach_as_the_login(shared_site, public_spamctl):
     assert taught(shared_site) == [("spam", "ana@example.com"), ("ham", "ana@example.com")]
 
 
+def test_roundcube_teaches_on_dragging_both_ways_and_only_the_inbox_is_ham():
+    text = (SHIPPED / "roundcube-markasjunk.php").read_text()
+    settings = dict(re.findall(r"(?m)^\$config\['markasjunk_(\w+)'\] = (.*);", text))
+    assert settings["move_spam"] == settings["move_ham"] == "true"
+    assert settings.get("ham_mbox", "'INBOX'") == "'INBOX'"
+
+
 def test_the_report_aliases_learn_attachments_from_users_only(shared_site, public_spamctl):
     site = shared_site
     site.status()

@@ -1,6 +1,0 @@
-# A user has moved a message into Junk.
-require ["copy", "environment", "imapsieve", "variables", "vnd.dovecot.pipe"];
-
-if environment :matches "imap.user" "*" {
-  pipe :copy "learn" ["spam", "${1}"];
-}
