@@ -3,16 +3,19 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from ..engine import workers
 from ..engine.corpora import Mail, open_mail
-from ..engine.corpora.labels import LeftOut
-from ..engine.corpora.selection import selected
 from ..engine.errors import DataError, SpamctlError
 from .terminal import warn
+
+if TYPE_CHECKING:
+    from ..engine.corpora.labels import LeftOut
 
 NAMED = 20  # failures; every file of an encrypted Maildir is one
 
@@ -29,16 +32,21 @@ class Inputs:
         self.status = 0
         self._spam = spam
         self._paths = [None if str(path) == "-" else path for path in paths] or [None]
-        self._left_out = Counter[LeftOut]()
+        self._left_out: Counter[LeftOut] = Counter()
         self._failures = 0
 
     def __iter__(self) -> Iterator[Mail]:
+        if self._spam is None:
+            return chain.from_iterable(open_mail(path, self.failed) for path in self._paths)
+        return self._to_learn(self._spam)
+
+    def _to_learn(self, spam: bool) -> Iterator[Mail]:
+        from ..engine.corpora.selection import selected  # here, so that `classify` starts sooner
+
         taken = 0
         for path in self._paths:
-            found = open_mail(path, self.failed, bare_text=self._spam is None)
-            for mail in (
-                found if self._spam is None else selected(found, self._spam, self._left_out)
-            ):
+            found = open_mail(path, self.failed, bare_text=False)
+            for mail in selected(found, spam, self._left_out):
                 taken += 1
                 yield mail
         if self._left_out and not taken:

@@ -22,7 +22,6 @@ MESSAGE = re.compile(
     rb"%s(?=[A-Z][\w.-]*[ \t]*:|x-|delivered-to:|%s)" % (START, MAIL_FIELD)
     + rb"(?:(?!\r?\n|From ).*\n)*?(?i:from|received|return-path) ?:"
 )
-ANY_FIELD = re.compile(rb"^" + MAIL_FIELD, re.IGNORECASE | re.MULTILINE)
 TITLE_LINES = 5  # more text than this above an mbox is the rest of a message
 NUMBER = re.compile(r"(\d+)")
 PART = re.compile(r"part([1-9]\d*)")
@@ -112,7 +111,7 @@ def from_text(source: str, name: str, text: bytes, read: Read) -> Iterator[Found
         yield Mail(source, text)
         return
     above = text[:start].strip()
-    if above.count(b"\n") >= TITLE_LINES or ANY_FIELD.search(above):
+    if above.count(b"\n") >= TITLE_LINES or re.search(rb"(?im)^" + MAIL_FIELD, above):
         yield DataError(f"{name} starts in the middle of a message, which is left out")
     yield from Mbox(source, text[start:], read)
 
