@@ -1,5 +1,5 @@
-"""Run a Compiled rule set on a message: a Hyperscan scan of each text, the backtracker on what
-that could not settle, then the measures and the metas."""
+"""Run a Compiled rule set on a message: a Hyperscan scan of each text, PCRE2 on what that could
+not settle, then the measures and the metas."""
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
@@ -7,9 +7,9 @@ from libc.string cimport memset
 
 from ..message._bytes cimport Buffer, byte, find
 from ._arithmetic cimport Arithmetic
-from ._backtrack cimport Backtracker
 from ._facts cimport Facts
 from ._measures cimport measure
+from ._pcre cimport Matcher
 from ._records cimport SEPARATOR, TAG, add_paragraphs, add_records, field_values
 
 from array import array
@@ -24,7 +24,7 @@ cdef enum:
     SHORT_WINDOW = 16_000  # bytes of a view in the shared text
     BODY_WINDOW = 50_000
     RAW_WINDOW = 100_000
-    STEPS_PER_BYTE = 256  # that the backtracker may spend on one rule
+    STEPS_PER_BYTE = 256  # that PCRE2 may spend on one rule
     STEPS_PER_MESSAGE = 20_000_000  # and on all of them
 
 cdef int ADDR = Form.ADDR
@@ -33,7 +33,7 @@ cdef int ADDR = Form.ADDR
 @cython.final
 cdef class Test:
     cdef int place, view, if_present, most
-    cdef Backtracker backtracker
+    cdef Matcher matcher
 
 
 @cython.final
@@ -143,7 +143,7 @@ cdef class Scanner:
         test.if_present, test.most = record.if_present, record.most
         if not (0 <= test.place < self.rules and 0 <= test.view < len(self.views)):
             raise ValueError("the rule set is damaged")
-        test.backtracker = record.program and Backtracker(*record.program)
+        test.matcher = None if record.pcre is None else Matcher(record.pcre)
         self.if_absent[test.place] = record.if_absent
         if record.if_absent != record.if_present:
             (<View>self.views[test.view]).presence.append(test)
@@ -181,16 +181,17 @@ cdef class Scanner:
         cdef Py_ssize_t i
         work.values[:] = self.if_absent
         self.lay_out(facts, work)
-        work.found[:] = self.unfiltered
+        del work.found[:]
         for i, database in enumerate(self.databases):
             text = work.texts[i]
             if database is not None and text.size:
                 database.scan(text.value(), work.handler, 0, None, work.scratches[i])
         work.found.sort()  # the steps must be spent in the same order on every processor
+        work.found += self.unfiltered  # last, as they run on all mail and could use up the steps
         for i in work.found:
             if 0 <= i < len(self.tests):
                 test = self.tests[i]
-                if test.backtracker is None:
+                if test.matcher is None:
                     work.values[test.place] = 1
                 else:
                     self.confirm(test, work, &steps)
@@ -230,7 +231,7 @@ cdef class Scanner:
         while at < end and found < test.most and steps > 0:
             stop = find(at, end, SEPARATOR)
             if at[0] != TAG:
-                found += test.backtracker.count(at, stop - at, test.most - found, &steps)
+                found += test.matcher.count(at, stop - at, test.most - found, &steps, True)
             at = stop + 1
         message_steps[0] -= allowed - steps
         work.values[test.place] = found

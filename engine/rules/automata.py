@@ -1,12 +1,11 @@
 """A pattern as a Hyperscan expression over records (see _records.pyx).
 
 An automaton has no look-around or backreference, and is slow to build for long counted repeats.
-Such a pattern is widened to one that matches wherever it does, and marked as not exact: the
-backtracker then has the last word on the few messages that pass.
+Such a pattern is widened to one that matches wherever it does, and marked as not exact: PCRE2
+then checks the few messages that pass.
 """
 
 import re
-from functools import cache
 
 from .regex import (
     ANY,
@@ -21,6 +20,7 @@ from .regex import (
     Node,
     Repeat,
     Sequence,
+    byte_class,
     span,
     widths,
 )
@@ -30,18 +30,10 @@ FILLER = r"[^\xff]*"
 LONGEST_RUN = 40  # of one set of bytes
 LONGEST_UNROLLED = 400  # characters of expression that a counted group may stand for
 LONGEST_COPY = 1_000  # and a backreference
-LONGEST_SEQUENCE = 2_000  # after which the rest of it is left to the backtracker
+LONGEST_SEQUENCE = 2_000  # after which the rest of it is left to PCRE2
 OPENERS = {Anchor.START: r"\xff", Anchor.LINE_START: r"[\n\xff]"}
 CLOSERS = {Anchor.END: r"\xff", Anchor.LAST_LINE_END: r"\n?\xff", Anchor.LINE_END: r"[\n\xff]"}
 WORD_EDGES = {Anchor.WORD_EDGE: r"\b", Anchor.NO_WORD_EDGE: r"\B"}
-
-
-@cache
-def bracket(members: int) -> str:
-    runs = re.finditer("1+", f"{members:b}"[::-1])
-    ranges = "".join(rf"\x{run.start():02x}-\x{run.end() - 1:02x}" for run in runs)
-    ranges = re.sub(r"(\\x..)-\1", r"\1", ranges)
-    return ranges if members.bit_count() == 1 else f"[{ranges}]"
 
 
 def is_anchored(node: Node) -> bool:
@@ -70,7 +62,7 @@ class Automaton:
         """An anchor takes up the separator, so it must come `first` or `last` in the match."""
         match node:
             case Byte(members):
-                return bracket(members & CONTENT or span("\xfd"))
+                return byte_class(members & CONTENT or span("\xfd"))
             case Sequence(items):
                 return self._sequence(items, first, last)
             case Choice(items):

@@ -5,7 +5,7 @@ from enum import Enum, IntEnum
 from msgspec import Struct
 
 # Raise it with any change to these records, or to what the same rule files compile to.
-FORMAT = 2
+FORMAT = 3
 
 
 class Why(Enum):
@@ -55,7 +55,7 @@ class Test(Struct, frozen=True, array_like=True):
     if_present: int = 0
     negated: bool = False
     most: int = 1  # matches to count
-    program: tuple[bytes, bytes, int] | None = None  # if the automaton's word is not enough
+    pcre: bytes | None = None  # the pattern, if the automaton's hits must be checked or counted
     filtered: bool = True  # False if no automaton watches for it
 
 

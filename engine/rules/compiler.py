@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from . import expressions
 from ._arithmetic import Step
-from ._backtrack import Backtracker
 from ._measures import MEASURES
+from ._pcre import Matcher
 from ._records import tag_of, text_of
 from .automata import Automaton
-from .backtrack import assemble
 from .compiled import Compiled, Test, View, Why
 from .definitions import Definitions, Rule
+from .pcre import to_pcre
 from .regex import UnsupportedPattern
 from .sources import Source
 
@@ -44,13 +44,13 @@ class Compiler:
         self.definitions = Definitions(sources)
         self.rules, self.skipped = self.definitions.rules, self.definitions.skipped
         self.doubts: list[tuple[Rule, str]] = []  # metas that use a name that no file defines
-        self._programs: dict[str, tuple[bytes, bytes, int]] = {}
+        self._pcre: dict[str, bytes] = {}
         for rule in list(self.rules.values()):
             try:
                 if rule.name in MEASURES:
                     self._skip(rule, Why.ERROR, "the name is that of a built-in measure")
                 elif rule.pattern is not None:
-                    self._programs[rule.name] = assemble(rule.pattern)
+                    self._pcre[rule.name] = to_pcre(rule.pattern)
             except UnsupportedPattern as error:
                 self._skip(rule, Why.UNSUPPORTED, str(error))
         self._metas = list(self._ordered_metas())
@@ -118,8 +118,8 @@ class Compiler:
         for text, wanted in patterns.items():
             databases[text], refused = self._database(wanted)
             for number in refused:
-                program = self._programs[names[tests[number].place]]
-                tests[number] = replace(tests[number], program=program, filtered=False)
+                pcre = self._pcre[names[tests[number].place]]
+                tests[number] = replace(tests[number], pcre=pcre, filtered=False)
         metas: list[float] = []
         for meta in self._metas:
             metas += [*expressions.encode(list(meta.terms), places), Step.STORE, places[meta.name]]
@@ -135,14 +135,14 @@ class Compiler:
         )
 
     def _pattern_test(self, rule: Rule, test: Test, exact: bool) -> Test:
-        program = self._programs[rule.name]
+        pcre = self._pcre[rule.name]
         # A missing field reads as an empty one, but a message without links has no empty link.
         is_field = rule.line.keyword.endswith("header")
         return replace(
             test,
-            if_absent=Backtracker(*program).matches(rule.if_unset) if is_field else 0,
+            if_absent=Matcher(pcre).run(rule.if_unset)[0] if is_field else 0,
             most=rule.most,
-            program=None if exact and rule.most == 1 else program,
+            pcre=None if exact and rule.most == 1 else pcre,
         )
 
     def _database(self, wanted: dict[int, str]) -> tuple[bytes, list[int]]:

@@ -1,7 +1,8 @@
 """Perl regular expressions (perlre) as a syntax tree over bytes, with ASCII letter case."""
 
 import re
-from enum import IntEnum
+from enum import Enum, auto
+from functools import cache
 
 from msgspec import Struct
 
@@ -18,16 +19,14 @@ class UnsupportedPattern(PatternError):
     """One that Perl would accept."""
 
 
-class Anchor(IntEnum):
-    """In the order in which _backtrack.pyx numbers them."""
-
-    START = 0
-    LINE_START = 1
-    END = 2
-    LAST_LINE_END = 3
-    LINE_END = 4
-    WORD_EDGE = 5
-    NO_WORD_EDGE = 6
+class Anchor(Enum):
+    START = auto()
+    LINE_START = auto()
+    END = auto()
+    LAST_LINE_END = auto()
+    LINE_END = auto()
+    WORD_EDGE = auto()
+    NO_WORD_EDGE = auto()
 
 
 class Byte(Struct, frozen=True):
@@ -107,6 +106,15 @@ POSIX_SETS = {
 }
 QUANTIFIER = re.compile(r"([*+?])|\{(\d{1,9})(,?)(\d{0,9})\}")
 LAYOUT = re.compile(r"[ \t\n]+|#.*")
+
+
+@cache
+def byte_class(members: int) -> str:
+    """A set of bytes, in the syntax that Hyperscan and PCRE2 share."""
+    runs = re.finditer("1+", f"{members:b}"[::-1])
+    ranges = "".join(rf"\x{run.start():02x}-\x{run.end() - 1:02x}" for run in runs)
+    ranges = re.sub(r"(\\x..)-\1", r"\1", ranges)
+    return ranges if members.bit_count() == 1 else f"[{ranges}]"
 
 
 def widths(node: Node) -> tuple[int, int]:

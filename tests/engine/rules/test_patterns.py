@@ -4,8 +4,8 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from spamctl.engine.rules._backtrack import Backtracker
-from spamctl.engine.rules.backtrack import assemble
+from spamctl.engine.rules._pcre import Matcher
+from spamctl.engine.rules.pcre import Writer, to_pcre
 from spamctl.engine.rules.regex import PatternError, parse
 from tests.support.rules import note, rule_set
 
@@ -29,8 +29,8 @@ FLAGS = st.sampled_from(["", "i", "s"])
 TEXTS = st.lists(st.text("abcB \n", min_size=1, max_size=8), min_size=6, max_size=6)
 
 
-def matches(pattern, text, flags="", **limits):
-    return Backtracker(*assemble(parse(pattern, flags))).matches(text, **limits)
+def matches(pattern, text, flags=""):
+    return Matcher(to_pcre(parse(pattern, flags))).run(text)[0]
 
 
 def python_finds(pattern, flags, text):
@@ -39,9 +39,18 @@ def python_finds(pattern, flags, text):
 
 @settings(max_examples=200)
 @given(PATTERNS, FLAGS, TEXTS)
-def test_the_backtracker_agrees_with_pythons(pattern, flags, texts):
-    for text in texts:
-        assert matches(pattern, text.encode(), flags) == python_finds(pattern, flags, text)
+def test_pcre2_finds_what_python_does(pattern, flags, texts):
+    for longest_inline in (10_000, 0):
+        matcher = Matcher(Writer(parse(pattern, flags), longest_inline).text.encode())
+        for text in texts:
+            assert matcher.run(text.encode())[0] == python_finds(pattern, flags, text)
+
+
+@settings(max_examples=200)
+@given(PATTERNS, FLAGS, TEXTS)
+def test_the_same_steps_are_spent_with_and_without_the_jit(pattern, flags, texts):
+    matcher, text = Matcher(to_pcre(parse(pattern, flags))), "".join(texts).encode()
+    assert matcher.run(text, most=5) == matcher.run(text, most=5, jit=False)
 
 
 @settings(max_examples=25, phases=[Phase.generate])  # each shrink would be a compilation
@@ -82,6 +91,9 @@ def test_patterns_scanned_together_hit_as_each_would_alone(patterns, texts):
         (r"(?<w>a|b)\k<w>\g{-1}", "", b"bbb", b"aba"),
         (r"(?>a|ab)c", "", b"ac", b"abc"),
         (r"(?<=a|bc)d", "", b"bcd", b"cd"),
+        (r"(?<=^(?:a|bc){1,2} ?)d", "", b"bca d", b"aaa d"),
+        (r"(?<!(a|bc)-)d", "", b"c-d", b"bc-d"),
+        (r"a|[^\d\D]", "", b"a", b"b"),
         (r"a{,b", "", b"a{,b", b"ab"),
     ],
 )
@@ -93,15 +105,16 @@ def test_perls_own_syntax_is_read_as_perl_reads_it(pattern, flags, hit, miss):
     "pattern",
     [
         *("(a", "a)", "[a", "*a", "a{3,2}", "[z-a]", r"\2", "\\", r"\p{L}", "(?<=a*)", "(?{x})"),
+        *("(?<=(?:a|bc){1,99})", r"(?<=(a|bc))\1", "(?<=a{0,200}" * 9 + ")" * 9),
         *("(" * 99 + ")" * 99, "(?:(?:(?:ab){999}){999}){999}", "(?:(?:(?:){9999}){9999}){9999}"),
     ],
 )
 def test_a_bad_or_boundless_pattern_is_refused(pattern):
     with pytest.raises(PatternError):
-        assemble(parse(pattern))
+        to_pcre(parse(pattern))
 
 
-def test_the_backtracker_gives_up_when_its_steps_run_out():
+def test_matching_gives_up_when_its_steps_run_out():
     assert matches(r"^(a+)+$|b", b"a" * 8 + b"b") == 1
     assert matches(r"^(a+)+$|b", b"a" * 80 + b"b") == 0
 
@@ -118,8 +131,22 @@ def test_exponential_rules_end_and_leave_the_others_working():
     assert rules.hit_names(note("a" * 5_000 + "b")) == ("C_PLAIN", "D_CONFIRMED")
 
 
-def test_a_program_that_points_outside_itself_is_refused():
-    code, sets, slots = assemble(parse("(a|b)c"))
-    for damaged in ((code[:-16], sets, slots), (code, b"", slots), (code, sets, 0)):
-        with pytest.raises(ValueError, match="damaged"):
-            Backtracker(*damaged)
+@pytest.mark.parametrize(
+    "pattern",
+    [r"(?=a*)b", r"a*+b", r"a{30000}", r"^(a{5000}).*?\1b", "(?:a|a)" * 20 + "b", "a" * 900 + "b"],
+    ids=lambda pattern: pattern[:20],
+)
+def test_all_work_that_is_more_than_linear_is_counted(pattern):
+    assert Matcher(to_pcre(parse(pattern))).run(b"a" * 20_000) == (0, 0)
+
+
+def test_a_match_too_deep_for_the_jits_stack_is_still_found():
+    matcher, text = Matcher(to_pcre(parse("^(?:a|bc)*d"))), b"abc" * 5_000 + b"d"
+    assert matcher.run(text) == matcher.run(text, jit=False)
+    assert matcher.run(text)[0] == 1
+
+
+def test_a_pattern_that_repeats_a_large_alternation_is_not_too_large():
+    letter = "(?:{})".format("|".join(f"[a-c]{number}" for number in range(50)))
+    pattern = letter * 60
+    assert (matches(pattern, b"b42" * 60), matches(pattern, b"b42" * 59)) == (1, 0)

@@ -136,7 +136,7 @@ def test_a_file_reads_the_same_however_it_was_saved():
 
 
 def test_a_pattern_that_hyperscan_refuses_still_runs(monkeypatch):
-    monkeypatch.setattr("spamctl.engine.rules.automata.bracket", "(?={:x})".format)
+    monkeypatch.setattr("spamctl.engine.rules.automata.byte_class", "(?={:x})".format)
     compiled = checked("body A /gift/").compile()
     assert not compiled.tests[0].filtered
     rules = rule_set("body A /gift/")
