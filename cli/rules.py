@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from ..engine.errors import DataError
-from ..engine.rules.compiled import Skipped, Why
+from ..engine.rules.compiled import Skipped, SkipReason
 from ..engine.rules.sources import read_sources
 from .config import Locations
 from .progress import Progress
@@ -155,9 +155,9 @@ def command(
 
     listed = [rule for rule in listing(compiler, rates) if rule.path in wanted or not named]
     skipped = [record for record in compiler.skipped if record.path in wanted or not named]
-    errors = [record for record in skipped if record.why is Why.ERROR]
+    errors = [record for record in skipped if record.why is SkipReason.ERROR]
     show(errors if lint else skipped if list_skipped else listed, as_json)
-    for meta, name in compiler.doubts if lint else ():
+    for meta, name in compiler.undefined_names if lint else ():
         note = f"{meta.line.path}:{meta.line.number}: note: {meta.name} uses {name}"
         print(printable(note + ", which no file defines"), file=sys.stderr)
     print(summary(compiler, skipped, listed), file=sys.stderr)

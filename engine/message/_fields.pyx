@@ -73,7 +73,7 @@ def split_fields(bytes raw not None):
 
 
 def first_value(list fields not None, bytes lower_name not None):
-    """Of the first field with a name, in any letter case, or b""."""
+    """The value of the first field with a name, in any letter case, or b""."""
     cdef bytes name
     cdef Py_ssize_t length = len(lower_name)
     for name, value in fields:

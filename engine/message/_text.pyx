@@ -29,7 +29,7 @@ def readable(bytes source not None):
 
 
 def find_urls(bytes text not None):
-    """Up to one more than the limit, so that the caller can tell that it was passed."""
+    """The links in plain text: at most one over the limit, so that the caller sees an excess."""
     cdef const byte *first = text
     cdef const byte *end = first + len(text)
     cdef const byte *at = first

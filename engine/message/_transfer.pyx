@@ -13,7 +13,7 @@ for code in range(256):
 
 
 cdef int base64_line(Base64 *state, const byte *line, const byte *end, Buffer out) except -1:
-    """Foreign characters are skipped, and padding starts a new block."""
+    """Decode base-64. Other characters are skipped, and padding starts a new block."""
     cdef byte *to = out.room(end - line + 1)
     cdef unsigned int a, b, c, d
     while line < end:
@@ -41,7 +41,7 @@ cdef int base64_line(Base64 *state, const byte *line, const byte *end, Buffer ou
 
 
 cdef int quoted_line(const byte *line, const byte *end, Buffer out) except -1:
-    """Return whether the line ends in a soft break. A bad escape stands for itself."""
+    """Decode a line, and return whether it ends in a soft break. A bad escape is kept."""
     cdef const byte *sign
     while end > line and is_space(end[-1]):
         end -= 1

@@ -104,6 +104,6 @@ class Part:
 
     @property
     def links(self) -> list[Link]:
-        """Those of the markup, then the addresses written out in the text."""
+        """The links in the markup, then the URLs written out in the text."""
         written = (Link(url, url) for url in find_urls(self.text))
         return [*map(Link._make, self.markup_links), *written]

@@ -84,7 +84,7 @@ cdef class Arithmetic:
 
 
 def evaluate(program):
-    """The value of an expression that loads nothing."""
+    """The value of an expression that names no rule, such as the condition of an `if`."""
     cdef double result = 0
     Arithmetic([*program, STORE, 0], 1).run(&result)
     return result

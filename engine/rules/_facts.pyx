@@ -117,7 +117,7 @@ cdef class Facts:
         return b"" if values is None else (<list>values)[0]
 
     cdef list view(self, str kind):
-        """The strings of a view that is neither a field nor made of paragraphs."""
+        """The strings that a `rawbody`, `full`, `uri` or pseudo-field rule reads."""
         if kind == "uri":
             return spellings(self.targets) + mail_links(self.texts)
         if kind == "rawbody":

@@ -9,9 +9,9 @@ from ..message._bytes cimport Buffer, byte, is_space
 from ..message._addresses cimport mailboxes
 
 from ..message._fields import decode_words
-from .compiled import Form
+from .compiled import FieldForm
 
-cdef int RAW = Form.RAW, ADDR = Form.ADDR, NAME = Form.NAME
+cdef int RAW = FieldForm.RAW, ADDR = FieldForm.ADDR, NAME = FieldForm.NAME
 
 cdef enum:
     ADDRESS_FIELDS = 10  # of one name
@@ -20,7 +20,7 @@ SHARED = "fields"
 cdef tuple LONG_VIEWS = ("body", "body-alone", "rawbody", "full")
 
 
-def text_of(view):
+def text_name(view):
     """The name of the text that holds a view's records."""
     return view.kind if view.kind in LONG_VIEWS else SHARED
 

@@ -1,4 +1,4 @@
-"""Run a Compiled rule set on a message: a Hyperscan scan of each text, PCRE2 on what that could
+"""Run compiled rules on a message: a Hyperscan scan of each text, PCRE2 on what that could
 not settle, then the measures and the metas."""
 
 cimport cython
@@ -17,8 +17,8 @@ from array import array
 import hyperscan
 
 from ._measures import MEASURES
-from ._records import SHARED, tag_of, text_of
-from .compiled import Form
+from ._records import SHARED, tag_of, text_name
+from .compiled import FieldForm
 
 cdef enum:
     SHORT_WINDOW = 16_000  # bytes of a view in the shared text
@@ -27,11 +27,11 @@ cdef enum:
     STEPS_PER_BYTE = 256  # that PCRE2 may spend on one rule
     STEPS_PER_MESSAGE = 20_000_000  # and on all of them
 
-cdef int ADDR = Form.ADDR
+cdef int ADDR = FieldForm.ADDR
 
 
 @cython.final
-cdef class Test:
+cdef class RuleTest:
     cdef int place, view, if_present, most
     cdef Matcher matcher
 
@@ -115,7 +115,7 @@ cdef class Scanner:
 
     def __cinit__(self, compiled):
         cdef View view
-        cdef list texts = sorted({SHARED, *map(text_of, compiled.views)})
+        cdef list texts = sorted({SHARED, *map(text_name, compiled.views)})
         self.named, self.rules = len(compiled.descriptions), len(compiled.names)
         if self.named > self.rules:
             raise ValueError("the rule set is damaged")
@@ -130,7 +130,7 @@ cdef class Scanner:
         for number, record in enumerate(compiled.views):
             view = View()
             view.kind, view.fields, view.form = record.kind, record.fields, record.form
-            view.tag, view.text = tag_of(record, number).encode(), texts.index(text_of(record))
+            view.tag, view.text = tag_of(record, number).encode(), texts.index(text_name(record))
             view.of_parts, view.presence = record.kind == "mimeheader", []
             self.views.append(view)
         for record in compiled.tests:
@@ -138,7 +138,7 @@ cdef class Scanner:
         self.pool = [Workspace(self)]
 
     cdef int add_test(self, record) except -1:
-        cdef Test test = Test()
+        cdef RuleTest test = RuleTest()
         test.place, test.view = record.place, record.view
         test.if_present, test.most = record.if_present, record.most
         if not (0 <= test.place < self.rules and 0 <= test.view < len(self.views)):
@@ -176,7 +176,7 @@ cdef class Scanner:
         cdef Facts facts = Facts(message)
         cdef Workspace work = self.pool.pop() if self.pool else Workspace(self)
         cdef Buffer text
-        cdef Test test
+        cdef RuleTest test
         cdef long steps = STEPS_PER_MESSAGE
         cdef Py_ssize_t i
         work.values[:] = self.if_absent
@@ -204,7 +204,7 @@ cdef class Scanner:
     cdef int lay_out(self, Facts facts, Workspace work) except -1:
         cdef Buffer text
         cdef View view
-        cdef Test test
+        cdef RuleTest test
         cdef Py_ssize_t i
         for text in work.texts:
             text.size = 0
@@ -217,7 +217,7 @@ cdef class Scanner:
             work.spans[2 * i + 1] = text.size
         return 0
 
-    cdef int confirm(self, Test test, Workspace work, long *message_steps) except -1:
+    cdef int confirm(self, RuleTest test, Workspace work, long *message_steps) except -1:
         cdef Buffer text = work.texts[(<View>self.views[test.view]).text]
         cdef const byte *at = text.data + work.spans[2 * test.view]
         cdef const byte *end = text.data + work.spans[2 * test.view + 1]
@@ -238,7 +238,7 @@ cdef class Scanner:
         return 0
 
 
-def chosen(bytes bits not None, list items):
+def selected(bytes bits not None, list items):
     """The items whose bits are set or, without items, the numbers of those bits."""
     cdef const byte *at = bits
     cdef Py_ssize_t n, count = 8 * len(bits) if items is None else min(8 * len(bits), len(items))

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import xxhash
 
-from .compiled import Compiled
+from .compiled import CompiledRules
 
 KEPT = 8
 CHECKSUM_BYTES = 16
@@ -17,17 +17,17 @@ def default_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "spamctl")
 
 
-def load(folder: Path, key: str) -> Compiled | None:
+def load(folder: Path, key: str) -> CompiledRules | None:
     try:
         data = memoryview((folder / f"rules-{key}").read_bytes())
         if xxhash.xxh3_128_digest(data[CHECKSUM_BYTES:]) != data[:CHECKSUM_BYTES]:
             return None
-        return msgspec.msgpack.decode(data[CHECKSUM_BYTES:], type=Compiled)
+        return msgspec.msgpack.decode(data[CHECKSUM_BYTES:], type=CompiledRules)
     except (OSError, msgspec.DecodeError):
         return None
 
 
-def save(folder: Path, key: str, compiled: Compiled) -> None:
+def save(folder: Path, key: str, compiled: CompiledRules) -> None:
     """Atomically, with the access that the folder gives, keeping the newest few."""
     data = msgspec.msgpack.encode(compiled)
     temporary = folder / f"rules-{key}.{os.urandom(6).hex()}"

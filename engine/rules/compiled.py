@@ -8,7 +8,7 @@ from msgspec import Struct
 FORMAT = 3
 
 
-class Why(Enum):
+class SkipReason(Enum):
     """Why a rule or a line is not in force."""
 
     ERROR = "has an error"
@@ -24,12 +24,12 @@ class Skipped(Struct, frozen=True, array_like=True):
     path: str
     line: int
     name: str
-    why: Why
+    why: SkipReason
     cause: str
 
 
-class Form(IntEnum):
-    """What is made of a header field's value."""
+class FieldForm(IntEnum):
+    """How a rule reads a header field: its `:raw`, `:addr` and `:name` modifiers."""
 
     DECODED = 0
     RAW = 1
@@ -43,11 +43,11 @@ class View(Struct, frozen=True, array_like=True):
 
     kind: str  # "header", "mimeheader" or a key of VIEWS
     fields: tuple[bytes, ...] = ()
-    form: Form = Form.DECODED
+    form: FieldForm = FieldForm.DECODED
 
 
-class Test(Struct, frozen=True, array_like=True):
-    """A pattern, or the presence of a field. `place` is where its value goes."""
+class RuleTest(Struct, frozen=True, array_like=True):
+    """A rule's test for a pattern or a field. `place` is its index in the array of values."""
 
     place: int
     view: int
@@ -59,13 +59,13 @@ class Test(Struct, frozen=True, array_like=True):
     filtered: bool = True  # False if no automaton watches for it
 
 
-class Compiled(Struct, frozen=True, array_like=True):
-    """Values are placed thus: the named rules, the subrules, then the measures."""
+class CompiledRules(Struct, frozen=True, array_like=True):
+    """A scan fills one array of values: the named rules, then the subrules, then the measures."""
 
     names: list[str]
     descriptions: list[str]  # of the named rules
     views: list[View]
-    tests: list[Test]
+    tests: list[RuleTest]
     databases: dict[str, bytes]  # Hyperscan's, for each text that is scanned; ids number `tests`
     metas: list[float]
     first_error: str

@@ -1,4 +1,4 @@
-"""From rule definitions to a Compiled rule set."""
+"""Check the rules that files define, and compile them for the scanner."""
 
 from collections.abc import Iterable, Iterator
 from fnmatch import filter as matching
@@ -11,9 +11,9 @@ from . import expressions
 from ._arithmetic import Step
 from ._measures import MEASURES
 from ._pcre import Matcher
-from ._records import tag_of, text_of
+from ._records import tag_of, text_name
 from .automata import Automaton
-from .compiled import Compiled, Test, View, Why
+from .compiled import CompiledRules, RuleTest, SkipReason, View
 from .definitions import Definitions, Rule
 from .pcre import to_pcre
 from .regex import UnsupportedPattern
@@ -43,24 +43,24 @@ class Compiler:
     def __init__(self, sources: Iterable[Source]) -> None:
         self.definitions = Definitions(sources)
         self.rules, self.skipped = self.definitions.rules, self.definitions.skipped
-        self.doubts: list[tuple[Rule, str]] = []  # metas that use a name that no file defines
+        self.undefined_names: list[tuple[Rule, str]] = []  # each with a meta that uses it
         self._pcre: dict[str, bytes] = {}
         for rule in list(self.rules.values()):
             try:
                 if rule.name in MEASURES:
-                    self._skip(rule, Why.ERROR, "the name is that of a built-in measure")
+                    self._skip(rule, SkipReason.ERROR, "the name is that of a built-in measure")
                 elif rule.pattern is not None:
                     self._pcre[rule.name] = to_pcre(rule.pattern)
             except UnsupportedPattern as error:
-                self._skip(rule, Why.UNSUPPORTED, str(error))
+                self._skip(rule, SkipReason.UNSUPPORTED, str(error))
         self._metas = list(self._ordered_metas())
         self.skipped.sort(key=lambda skipped: (skipped.path, skipped.line))
 
-    def _skip(self, rule: Rule, why: Why, cause: str) -> None:
+    def _skip(self, rule: Rule, why: SkipReason, cause: str) -> None:
         del self.rules[rule.name]
         self.skipped.append(rule.line.skipped(why, cause, rule.name))
 
-    def _spelled_out(self, meta: Rule) -> Iterator[expressions.Term]:
+    def _expanded_terms(self, meta: Rule) -> Iterator[expressions.Term]:
         for term in meta.terms:
             if isinstance(term, str) and term.startswith("rules_matching("):
                 yield 0.0
@@ -70,9 +70,9 @@ class Compiler:
                 yield term
 
     def _ordered_metas(self) -> Iterator[Rule]:
-        """Each after those that it uses."""
+        """The metas that can run, each after the metas that it uses. The rest are skipped."""
         metas = {
-            rule.name: replace(rule, terms=tuple(self._spelled_out(rule)))
+            rule.name: replace(rule, terms=tuple(self._expanded_terms(rule)))
             for rule in self.rules.values()
             if rule.terms
         }
@@ -86,32 +86,34 @@ class Compiler:
                 break
             except CycleError as error:
                 for name in error.args[1][1:]:
-                    self._skip(metas[name], Why.ERROR, "it depends on itself")
+                    self._skip(metas[name], SkipReason.ERROR, "it depends on itself")
                     del uses[name]
         defined = {*self.rules, *MEASURES, *(skipped.name for skipped in self.skipped)}
         for name in order:
-            self.doubts += [(metas[name], used) for used in uses[name] if used not in defined]
+            self.undefined_names += [
+                (metas[name], used) for used in uses[name] if used not in defined
+            ]
             if uses[name] and not any(u in self.rules or u in MEASURES for u in uses[name]):
-                self._skip(metas[name], Why.NO_INPUT, ", ".join(dict.fromkeys(uses[name])))
+                self._skip(metas[name], SkipReason.NO_INPUT, ", ".join(dict.fromkeys(uses[name])))
             else:
                 yield metas[name]
 
-    def compile(self) -> Compiled:
+    def compile(self) -> CompiledRules:
         rules = sorted(self.rules.values(), key=lambda rule: (rule.is_subrule, rule.name))
         names = [rule.name for rule in rules]
         places = {name: place for place, name in enumerate((*names, *MEASURES))}
         views: dict[View, int] = {}
-        tests: list[Test] = []
+        tests: list[RuleTest] = []
         patterns: dict[str, dict[int, str]] = {}
         for place, rule in enumerate(rules):
             if rule.view is None:
                 continue
-            test = Test(place, views.setdefault(rule.view, len(views)), negated=rule.negated)
+            test = RuleTest(place, views.setdefault(rule.view, len(views)), negated=rule.negated)
             if rule.pattern is None:
                 tests.append(replace(test, if_present=1))
                 continue
             automaton = Automaton(rule.pattern, tag_of(rule.view, test.view))
-            patterns.setdefault(text_of(rule.view), {})[len(tests)] = automaton.expression
+            patterns.setdefault(text_name(rule.view), {})[len(tests)] = automaton.expression
             tests.append(self._pattern_test(rule, test, automaton.exact))
 
         databases = {}
@@ -123,8 +125,10 @@ class Compiler:
         metas: list[float] = []
         for meta in self._metas:
             metas += [*expressions.encode(list(meta.terms), places), Step.STORE, places[meta.name]]
-        errors = (f"{s.path}:{s.line}: {s.cause}" for s in self.skipped if s.why is Why.ERROR)
-        return Compiled(
+        errors = (
+            f"{s.path}:{s.line}: {s.cause}" for s in self.skipped if s.why is SkipReason.ERROR
+        )
+        return CompiledRules(
             names,
             [rule.description for rule in rules if not rule.is_subrule],
             list(views),
@@ -134,7 +138,7 @@ class Compiler:
             next(errors, ""),
         )
 
-    def _pattern_test(self, rule: Rule, test: Test, exact: bool) -> Test:
+    def _pattern_test(self, rule: Rule, test: RuleTest, exact: bool) -> RuleTest:
         pcre = self._pcre[rule.name]
         # A missing field reads as an empty one, but a message without links has no empty link.
         is_field = rule.line.keyword.endswith("header")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from . import expressions
 from ._arithmetic import evaluate
-from .compiled import Skipped, Why
+from .compiled import Skipped, SkipReason
 from .sources import Source
 
 LINE_BYTES = 64 << 10
@@ -22,14 +22,14 @@ class Line(NamedTuple):
     number: int
     keyword: str
     rest: str  # one character to a byte
-    barred: Why | None = None  # set inside a conditional that does not hold
+    barred: SkipReason | None = None  # set inside a conditional that does not hold
 
-    def skipped(self, why: Why, cause: str, name: str = "") -> Skipped:
+    def skipped(self, why: SkipReason, cause: str, name: str = "") -> Skipped:
         return Skipped(self.path, self.number, as_text(name), why, as_text(cause))
 
 
 def as_text(characters: str) -> str:
-    """Text that was read a byte to a character, for people."""
+    """Decode as UTF-8 a string that was read as Latin-1, so that it can be shown."""
     return characters.encode("latin-1").decode("utf-8", "replace")
 
 
@@ -48,7 +48,7 @@ def holds(line: Line, skipped: list[Skipped]) -> bool:
     try:
         terms = list(map(value_of, expressions.parse(condition)))
     except expressions.ExpressionError as error:
-        skipped.append(line.skipped(Why.ERROR, f"bad condition: {error}"))
+        skipped.append(line.skipped(SkipReason.ERROR, f"bad condition: {error}"))
         return False
     return bool(evaluate(expressions.encode(terms, {})))
 
@@ -56,12 +56,12 @@ def holds(line: Line, skipped: list[Skipped]) -> bool:
 def split(source: Source, skipped: list[Skipped]) -> Iterator[Line]:
     if b"\0" in source.content:
         cause = "the file has NUL bytes: save it as UTF-8 text, not UTF-16"
-        skipped.append(Skipped(source.path, 1, "", Why.ERROR, cause))
+        skipped.append(Skipped(source.path, 1, "", SkipReason.ERROR, cause))
         return
     for number, text in enumerate(source.content.removeprefix(BOM_UTF8).splitlines(), 1):
         if len(text) > LINE_BYTES:
             cause = f"the line is over {LINE_BYTES >> 10} KB"
-            skipped.append(Skipped(source.path, number, "", Why.ERROR, cause))
+            skipped.append(Skipped(source.path, number, "", SkipReason.ERROR, cause))
         elif words := COMMENT.sub(b"", text).strip().split(None, 1):
             keyword, rest = words[0].lower(), b"".join(words[1:])
             yield Line(source.path, number, keyword.decode("latin-1"), rest.decode("latin-1"))
@@ -78,11 +78,13 @@ def read_lines(source: Source, skipped: list[Skipped]) -> Iterator[Line]:
             yield line._replace(barred=barred)
             continue
         elif not conditions:
-            skipped.append(line.skipped(Why.ERROR, f"{line.keyword} without if"))
+            skipped.append(line.skipped(SkipReason.ERROR, f"{line.keyword} without if"))
         elif line.keyword == "else":
             conditions[-1] = (conditions[-1][0], not conditions[-1][1])
         else:
             conditions.pop()
         failed = next((opener for opener, held in conditions if not held), None)
-        barred = failed and (Why.PLUGIN if "::Plugin::" in failed.rest else Why.CONDITION)
-    skipped += [opener.skipped(Why.ERROR, "if without endif") for opener, _ in conditions]
+        barred = failed and (
+            SkipReason.PLUGIN if "::Plugin::" in failed.rest else SkipReason.CONDITION
+        )
+    skipped += [opener.skipped(SkipReason.ERROR, "if without endif") for opener, _ in conditions]

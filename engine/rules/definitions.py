@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ..message.canonical import is_kept
 from . import expressions, regex
-from .compiled import Form, Skipped, View, Why
+from .compiled import FieldForm, Skipped, SkipReason, View
 from .config_lines import Line, as_text, read_lines
 from .sources import Source
 from .templates import Templates
@@ -38,8 +38,8 @@ PSEUDO_FIELDS = {
 }
 
 
-class Refusal(Exception):
-    def __init__(self, why: Why, cause: str) -> None:
+class RuleSkipped(Exception):
+    def __init__(self, why: SkipReason, cause: str) -> None:
         self.why, self.cause = why, cause
 
 
@@ -70,18 +70,20 @@ def two_words(text: str) -> tuple[str, str]:
 def field_view(kind: str, specification: str) -> View:
     name, *modifiers = specification.lower().rstrip(":").split(":")
     if unknown := set(modifiers) - {"raw", "addr", "name"}:
-        raise Refusal(Why.UNSUPPORTED, f"the modifier :{min(unknown)} is not supported")
-    form = max((Form[modifier.upper()] for modifier in modifiers), default=Form.DECODED)
+        raise RuleSkipped(SkipReason.UNSUPPORTED, f"the modifier :{min(unknown)} is not supported")
+    form = max((FieldForm[modifier.upper()] for modifier in modifiers), default=FieldForm.DECODED)
     if {"name", "raw"} <= set(modifiers):
-        form = Form.RAW_NAME
+        form = FieldForm.RAW_NAME
     if kind == "header" and name in PSEUDO_FIELDS:
-        raw = form == Form.RAW and PSEUDO_FIELDS[name] == "all"
+        raw = form == FieldForm.RAW and PSEUDO_FIELDS[name] == "all"
         return View("all-raw" if raw else PSEUDO_FIELDS[name])
     if specification.partition(":")[0] == "MESSAGEID":  # in other letters it is just a field
         name = "MESSAGEID"
     fields = SEVERAL_FIELDS.get(name, (name.encode("latin-1"),))
     if not is_kept(fields[0]) or name in ("all-trusted", "all-internal"):
-        raise Refusal(Why.DROPPED_FIELD, f"{specification} is added or changed on delivery")
+        raise RuleSkipped(
+            SkipReason.DROPPED_FIELD, f"{specification} is added or changed on delivery"
+        )
     return View(kind, fields, form)
 
 
@@ -101,12 +103,12 @@ class Definitions:
         for name, line in (self._barred | self._lines).items():
             try:
                 self.rules[name] = self._rule(name, line)
-            except Refusal as refusal:
-                self.skipped.append(line.skipped(refusal.why, refusal.cause, name))
+            except RuleSkipped as skip:
+                self.skipped.append(line.skipped(skip.why, skip.cause, name))
             except regex.UnsupportedPattern as error:
-                self.skipped.append(line.skipped(Why.UNSUPPORTED, str(error), name))
+                self.skipped.append(line.skipped(SkipReason.UNSUPPORTED, str(error), name))
             except (regex.PatternError, expressions.ExpressionError) as error:
-                self.skipped.append(line.skipped(Why.ERROR, str(error), name))
+                self.skipped.append(line.skipped(SkipReason.ERROR, str(error), name))
 
     def note(self, keyword: str, name: str) -> str:
         """What the last `describe`, `score` or `tflags` line said of a rule."""
@@ -123,11 +125,13 @@ class Definitions:
         elif line.keyword.startswith("replace_"):
             self._templates.take(line.keyword, name, rest)
         elif line.keyword == "include":
-            self.skipped.append(line.skipped(Why.ERROR, "include: list the file in rule_files"))
+            self.skipped.append(
+                line.skipped(SkipReason.ERROR, "include: list the file in rule_files")
+            )
         elif "_" not in line.keyword:  # the rest set up SpamAssassin itself
             for meant in get_close_matches(line.keyword, (*KINDS, "describe", "endif"), 1, 0.7):
                 cause = f"unknown keyword {line.keyword}: is it {meant}?"
-                self.skipped.append(line.skipped(Why.ERROR, cause))
+                self.skipped.append(line.skipped(SkipReason.ERROR, cause))
 
     def _rule(self, name: str, line: Line) -> Rule:
         text = two_words(line.rest)[1]
@@ -141,7 +145,9 @@ class Definitions:
                 view = field_view(line.keyword, f"{found[2]}:raw")
                 return Rule(name, line, description, view, negated=bool(found[1]))
             if not (found := COMPARISON.fullmatch(text)):
-                raise Refusal(Why.ERROR, "expected FIELD =~ /pattern/, !~ or exists:FIELD")
+                raise RuleSkipped(
+                    SkipReason.ERROR, "expected FIELD =~ /pattern/, !~ or exists:FIELD"
+                )
             view, negated = field_view(line.keyword, found[1]), found[2] == "!~"
             text, if_unset = found[3], found[4] or ""
         flags = self.note("tflags", name).split()
@@ -157,24 +163,28 @@ class Definitions:
 
     def _check(self, name: str, line: Line, text: str) -> None:
         if line.barred:
-            raise Refusal(line.barred, "its if or ifplugin does not hold")
+            raise RuleSkipped(line.barred, "its if or ifplugin does not hold")
         if not NAME.fullmatch(name):
-            raise Refusal(Why.ERROR, "a name has only letters, digits and _, and no digit first")
+            raise RuleSkipped(
+                SkipReason.ERROR, "a name has only letters, digits and _, and no digit first"
+            )
         if text.startswith("eval:"):
-            raise Refusal(Why.PLUGIN, text.partition("(")[0])
+            raise RuleSkipped(SkipReason.PLUGIN, text.partition("(")[0])
         if re.fullmatch(r"(?:[+-]?[0.]+\s*)+", self.note("score", name)):
-            raise Refusal(Why.DISABLED, "its score is 0")
+            raise RuleSkipped(SkipReason.DISABLED, "its score is 0")
         if "YES" in name.upper() and not name.startswith("__"):
             cause = "mail clients that search X-Spam-Status for YES would junk what it hits"
-            raise Refusal(Why.UNSUPPORTED, cause)
+            raise RuleSkipped(SkipReason.UNSUPPORTED, cause)
 
     def _pattern(self, name: str, text: str) -> regex.Node:
         found = DELIMITED.fullmatch(text)
         opener = found and (found[1] or found[2])
         if not found or not opener or found[4] != CLOSERS.get(opener, opener):
-            raise Refusal(Why.ERROR, "expected /pattern/flags (write # as \\#)")
+            raise RuleSkipped(SkipReason.ERROR, "expected /pattern/flags (write # as \\#)")
         if unknown := set(found[5]) - set("imsxoadlup"):
-            raise Refusal(Why.ERROR, f"unknown pattern flag {min(unknown)}")
+            raise RuleSkipped(SkipReason.ERROR, f"unknown pattern flag {min(unknown)}")
         if re.search(r"(?<!\\)%\{[A-Z]", found[3]):
-            raise Refusal(Why.UNSUPPORTED, "%{TAG} captures from other rules are not supported")
+            raise RuleSkipped(
+                SkipReason.UNSUPPORTED, "%{TAG} captures from other rules are not supported"
+            )
         return regex.parse(self._templates.expand(name, found[3]), found[5])

@@ -147,7 +147,9 @@ class Writer:
             case Group(item, number) if number not in self._captured:
                 yield from self._spelled_out(item)
             case _:
-                raise UnsupportedPattern("a look-behind has a capture or atomic group of no set width")
+                raise UnsupportedPattern(
+                    "a look-behind has a capture or atomic group of no set width"
+                )
 
 
 def to_pcre(pattern: Node) -> bytes:

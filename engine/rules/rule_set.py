@@ -15,13 +15,13 @@ import hyperscan
 
 from ..message import Message
 from . import cache
-from ._scanner import Scanner, chosen
-from .compiled import FORMAT, Compiled
+from ._scanner import Scanner, selected
+from .compiled import FORMAT, CompiledRules
 from .sources import Source, digest, read_sources
 
 
 class RuleSet:
-    def __init__(self, compiled: Compiled, fingerprint: str) -> None:
+    def __init__(self, compiled: CompiledRules, fingerprint: str) -> None:
         """Raises ValueError or hyperscan.error if it was compiled for another machine."""
         self.fingerprint = fingerprint
         self.descriptions = compiled.descriptions
@@ -39,10 +39,10 @@ class RuleSet:
 
     def indices(self, message: Message) -> tuple[int, ...]:
         """The number of each rule hit, ascending."""
-        return chosen(self.hits(message), None)
+        return selected(self.hits(message), None)
 
     def hit_names(self, message: Message) -> tuple[str, ...]:
-        return chosen(self.hits(message), self.names)
+        return selected(self.hits(message), self.names)
 
     def described(self, message: Message) -> tuple[tuple[str, str], ...]:
         return tuple((self.names[n], self.descriptions[n]) for n in self.indices(message))

@@ -16,7 +16,7 @@ import click
 
 from spamctl.engine.corpora import open_mail
 from spamctl.engine.message import read
-from spamctl.engine.rules.compiled import Why
+from spamctl.engine.rules.compiled import SkipReason
 from spamctl.engine.rules.compiler import Compiler
 from spamctl.engine.rules.rule_set import load_rules
 from spamctl.engine.rules.sources import read_sources
@@ -56,7 +56,7 @@ def pattern_rules(compiler):
         for source in read_sources(False, [RULES])
         for found in re.finditer(r"(?m)^\s*meta\s+(\w+)", source.content.decode("latin-1"))
     }
-    not_run = (Why.PLUGIN, Why.CONDITION)
+    not_run = (SkipReason.PLUGIN, SkipReason.CONDITION)
     left = [s for s in compiler.skipped if s.why not in not_run and s.name not in metas]
     return loaded, left
 

@@ -148,7 +148,7 @@ def hit_rates(rules, mail):
 
 def test_every_rule_loads_is_described_and_is_safe_to_name_in_a_header(rules):
     compiler = Compiler(read_sources(True, ()))
-    assert (compiler.skipped, compiler.doubts) == ([], [])
+    assert (compiler.skipped, compiler.undefined_names) == ([], [])
     assert 180 <= len(rules) <= 240
     assert all(rules.descriptions)
     assert not any("YES" in name.upper() for name in rules.names)

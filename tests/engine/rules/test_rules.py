@@ -5,7 +5,7 @@ import pytest
 from spamctl.engine.message import read
 from spamctl.engine.rules import sources
 from spamctl.engine.rules._measures import MEASURES
-from spamctl.engine.rules.compiled import Why
+from spamctl.engine.rules.compiled import SkipReason
 from spamctl.engine.rules.rule_set import load_rules
 from tests.support import mail
 from tests.support.rules import attached, checked, link, note, page, parts, rule_set
@@ -85,7 +85,10 @@ def test_conditionals_nest_and_know_the_plugins_that_are_built_in():
         """
     )
     assert set(compiler.rules) == {"B", "D"}
-    assert [(s.name, s.why) for s in compiler.skipped] == [("A", Why.PLUGIN), ("C", Why.CONDITION)]
+    assert [(s.name, s.why) for s in compiler.skipped] == [
+        ("A", SkipReason.PLUGIN),
+        ("C", SkipReason.CONDITION),
+    ]
 
 
 def test_a_later_file_replaces_describes_and_switches_off_rules():
@@ -97,25 +100,25 @@ def test_a_later_file_replaces_describes_and_switches_off_rules():
 @pytest.mark.parametrize(
     ("line", "why", "cause"),
     [
-        ("body R /(a/", Why.ERROR, "where a ) should be"),
-        ("body R /a#b/", Why.ERROR, "write # as"),
-        ("body R /a/q", Why.ERROR, "flag q"),
-        ("body 1R /a/", Why.ERROR, "no digit first"),
-        ("bdoy R /a/", Why.ERROR, "is it body?"),
-        ("header R Subject /a/", Why.ERROR, "expected FIELD"),
-        ("meta R GOOD &&", Why.ERROR, "expected a name"),
-        ("meta R " + "(" * 999, Why.ERROR, "nested"),
-        ("meta R R", Why.ERROR, "depends on itself"),
-        ("body __LINKS /a/", Why.ERROR, "built-in"),
-        ("endif", Why.ERROR, "without if"),
-        ("if 1", Why.ERROR, "without endif"),
-        ("include other.cf", Why.ERROR, "rule_files"),
-        ("body R eval:check_something()", Why.PLUGIN, "check_something"),
-        ("header R Return-Path =~ /a/", Why.DROPPED_FIELD, "Return-Path"),
-        ("header R From:host =~ /a/", Why.UNSUPPORTED, ":host"),
-        (r"body R /\p{L}/", Why.UNSUPPORTED, r"\p"),
-        ("body BLUE_EYES /a/", Why.UNSUPPORTED, "YES"),
-        ("meta R NOWHERE", Why.NO_INPUT, "NOWHERE"),
+        ("body R /(a/", SkipReason.ERROR, "where a ) should be"),
+        ("body R /a#b/", SkipReason.ERROR, "write # as"),
+        ("body R /a/q", SkipReason.ERROR, "flag q"),
+        ("body 1R /a/", SkipReason.ERROR, "no digit first"),
+        ("bdoy R /a/", SkipReason.ERROR, "is it body?"),
+        ("header R Subject /a/", SkipReason.ERROR, "expected FIELD"),
+        ("meta R GOOD &&", SkipReason.ERROR, "expected a name"),
+        ("meta R " + "(" * 999, SkipReason.ERROR, "nested"),
+        ("meta R R", SkipReason.ERROR, "depends on itself"),
+        ("body __LINKS /a/", SkipReason.ERROR, "built-in"),
+        ("endif", SkipReason.ERROR, "without if"),
+        ("if 1", SkipReason.ERROR, "without endif"),
+        ("include other.cf", SkipReason.ERROR, "rule_files"),
+        ("body R eval:check_something()", SkipReason.PLUGIN, "check_something"),
+        ("header R Return-Path =~ /a/", SkipReason.DROPPED_FIELD, "Return-Path"),
+        ("header R From:host =~ /a/", SkipReason.UNSUPPORTED, ":host"),
+        (r"body R /\p{L}/", SkipReason.UNSUPPORTED, r"\p"),
+        ("body BLUE_EYES /a/", SkipReason.UNSUPPORTED, "YES"),
+        ("meta R NOWHERE", SkipReason.NO_INPUT, "NOWHERE"),
     ],
     ids=lambda value: str(value)[:30],
 )
