@@ -4,7 +4,7 @@ The list comes from the publicsuffixlist package. That package's own parser take
 than a message takes to classify, so only its data is used.
 """
 
-from libc.string cimport memchr
+from libc.string cimport memchr, strstr
 
 from ._bytes cimport byte, find, is_digit, is_letter, is_space, starts
 
@@ -63,7 +63,7 @@ cpdef bytes registered_domain(bytes host):
         rules = parse_rules(SUFFIX_LIST)
     if len(host) > HOST_BYTES:
         host = host[len(host) - HOST_BYTES:]
-    cdef bytes listed = as_listed(host) if b"xn--" in host else host
+    cdef bytes listed = as_listed(host) if strstr(host, b"xn--") else host
     cdef const byte *at = listed
     cdef const byte *end = at + len(listed)
     cdef const byte *dot

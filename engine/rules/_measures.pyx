@@ -127,7 +127,7 @@ cdef inline bint differ(bytes site, bytes other) except -1:
 
 
 cdef int measure_links(Facts facts, bytes sender, bytes recipient, double *values) except -1:
-    cdef bytes target, label, site
+    cdef bytes target, label, host, site = b"", last_host = b""
     cdef set sites = set()
     cdef Py_ssize_t i
     for i in range(len(facts.targets)):
@@ -136,12 +136,14 @@ cdef int measure_links(Facts facts, bytes sender, bytes recipient, double *value
             if target.lower().find(recipient) >= 0:
                 values[ADDRESS_IN_LINK] = 1
         values[IMAGES if label is None else LINKS] += 1
-        site = b"" if label is None else registered_domain(host_of(target))
-        if not site:
+        host = b"" if label is None else host_of(target)
+        if not host:
             continue
+        if host != last_host:
+            site, last_host = registered_domain(host), host
         sites.add(site)
         values[LINKS_TO_SENDER] += site == sender
-        if label is not target:
+        if label is not target and host_of(label):
             shown = host_of(label.partition(b" ")[0])
             values[MISLABELLED_LINKS] += len(shown) and site != registered_domain(shown)
             values[FALSELY_SECURE_LINKS] += (
