@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from ..engine.errors import SpamctlError
+from ..engine.journal.folder import Folder
 from ..milter.diagnosis.finding import Finding, Topic
 from ..milter.endpoint import parse_endpoint
 from .config import Locations
@@ -22,7 +23,7 @@ def findings(
     locations: Locations, named: str | None, main: Path | None, cf: Path | None
 ) -> Iterator[Finding]:
     from ..milter.daemon import checked
-    from ..milter.diagnosis import dns, postfix, sendmail, socket, training
+    from ..milter.diagnosis import dns, hooks, postfix, sendmail, socket, training
 
     topic = Topic("configuration")
     try:
@@ -48,6 +49,7 @@ def findings(
         )
     running = about_socket[0].level == "ok"
     yield from training.examine(config.state, config.store, config.scoring.min_lessons, running)
+    yield from hooks.examine(locations.file, Folder(config.state), config.store)
     yield from dns.examine(scanning.enabled)
 
 

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from ..engine.live.erasure import erase, identities_of
-from ..engine.training.review import Selection
+from ..engine.journal.records import Selection
+from ..engine.live.erasure import erase
+from ..engine.training.teacher import identities_of
 from .config import Locations
 from .inputs import Inputs, paths_argument
 from .progress import Progress
 from .selection import selection_options
-from .state import own_journal
+from .state import collect_spool, own_journal
 from .train import attached_option
 
 
@@ -36,7 +37,9 @@ def command(
       spamctl forget --user ana@example.com --since 2d
     """
     selection = Selection(user, since, until)
-    with own_journal(locations.load()) as journal:
+    config = locations.load()
+    with own_journal(config, must_exist=True) as journal:
+        collect_spool(config, journal)  # a lesson that could not be appended must not be missed
         if selection != Selection():
             if paths or attached:
                 raise click.UsageError("name either messages, or --user, --since and --until")

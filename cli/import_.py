@@ -2,16 +2,18 @@
 
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import click
 
 from ..engine.corpora.files import Read, opened, unpacked
 from ..engine.errors import DataError
-from ..engine.journal.exchange import import_, parse
+from ..engine.journal.exchange import parse
+from ..engine.training.importing import import_
 from .config import Locations
 from .progress import Progress
-from .state import own_journal
+from .state import collect_spool, journal_of
 from .summary import summary_line
 from .train import make_models_ready
 
@@ -38,20 +40,27 @@ def lines_of(name: str, file: Path | None) -> Iterator[bytes]:
 
 @click.command("import")
 @click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
+@click.option("--replace", is_flag=True, help="Drop the journal's own lessons: restore the export.")
 @click.pass_obj
-def command(locations: Locations, file: Path | None) -> None:
+def command(locations: Locations, file: Path | None, replace: bool) -> None:
     """Read an export from FILE or standard input: all of it, or nothing.
 
-    Into an empty journal it restores the same scores; into any other it merges. It is safe while
-    the daemon runs, and the file may be compressed.
+    Into an empty journal, or with --replace, it restores the same scores; otherwise it merges. It
+    is safe while the daemon runs, and the file may be compressed.
 
     \b
       spamctl import lessons.jsonl
+      spamctl import --replace last-night.jsonl.gz
     """
     config = locations.load()
     file = None if str(file) == "-" else file
     name = str(file or "standard input")
-    with own_journal(config) as journal, Progress("Importing") as progress:
-        summary = import_(journal, progress.track(parse(name, lines_of(name, file))))
+    with journal_of(config, replaces_lost=True) as journal, Progress("Importing") as progress:
+        records = progress.track(parse(name, lines_of(name, file)))
+        first = next(records)  # a file that is no export must not leave an empty journal behind
+        journal.folder.require_ours(create=True)
+        if replace:  # what is queued belongs to the time that is being undone
+            collect_spool(config, journal)
+        summary = import_(journal, chain([first], records), replace)
     print(summary_line(summary), flush=True)
     make_models_ready(config, summary)

@@ -4,8 +4,10 @@ import sys
 
 import click
 
+from ..engine.journal.records import Selection
+from ..engine.live import erasure
 from ..engine.training import review
-from ..engine.training.review import Listed, Selection
+from ..engine.training.review import Listed
 from .config import Locations
 from .selection import local_time, selection_options
 from .state import own_journal
@@ -19,7 +21,7 @@ def row(lesson: Listed) -> bytes:
         f"{local_time(lesson.time)}  {lesson.label:<4}  {lesson.origin:<6}  {lesson.teacher:<20}"
         f"  {lesson.sender:<30.30}  {lesson.subject:.60}"
     )
-    return printable(text).rstrip().encode()
+    return printable(text.rstrip() + "  (personal)" * (lesson.standing == "personal")).encode()
 
 
 @click.command("lessons")
@@ -51,15 +53,13 @@ def command(
     if approve + discard + bool(last or as_json) > 1:
         raise click.UsageError("--approve and --discard go only with --user, --since and --until")
     config, selection = locations.load(), Selection(user, since, until)
-    with own_journal(config) as journal:
+    with own_journal(config, must_exist=approve or discard) as journal:
         if approve:
             summary = review.approve(journal, selection)
             print(summary_line(summary), flush=True)
             make_models_ready(config, summary)
         elif discard:
-            with journal.writing() as ledger:
-                count = review.discard(ledger, selection)
-            print(f"{count:,} discarded")
+            print(f"{erasure.discard(journal, selection):,} discarded")
         else:
             line = printable_json if as_json else row
             for lesson in review.listing(journal, selection, held, last):

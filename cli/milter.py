@@ -61,6 +61,6 @@ def command(locations: Locations, socket: str | None, check: bool) -> None:
         checked(load(locations, socket))
         click.echo("The configuration is sound.")
         return
-    daemon = Daemon(lambda: load(locations, socket))
+    daemon = Daemon(lambda: load(locations, socket), locations.file)
     click.echo(instructions(daemon.endpoint))
     daemon.serve()

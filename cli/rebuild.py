@@ -2,9 +2,8 @@
 
 import click
 
-from ..engine.live.loader import Builder
 from .config import Locations
-from .state import built, own_journal
+from .state import build_at_low_priority, filter_for
 
 
 @click.command("rebuild")
@@ -12,14 +11,11 @@ from .state import built, own_journal
 def command(locations: Locations) -> None:
     """Build the models afresh from the journal, on every server.
 
-    It is seldom needed: rebuilds fall due by themselves.
+    It is seldom needed: rebuilds fall due by themselves. Like the daemon, it records [learning]
+    and store.keep as the site's settings.
     """
     config = locations.load()
-    with own_journal(config) as journal:
-        builder = Builder(journal, config.learning, config.scoring, copy=False)
-        builder.new_engine()  # bad settings must not be recorded
-        with journal.writing() as ledger:
-            ledger.recipe = builder.recipe
-            ledger.rebuild("on request")
-    engine = built(config)
+    with filter_for(config) as spam_filter:
+        spam_filter.rebuild()
+    engine = build_at_low_priority(config)
     print(f"rebuilt {config.learning.method} from {engine.ham:,} ham and {engine.spam:,} spam")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from ..engine.live.status import Daemon, Saved, Status, survey
+from ..engine.live.status import RunningDaemon, SavedModels, Status, described, survey
 from .config import Locations
 from .selection import local_time
 from .state import own_journal
@@ -43,7 +43,7 @@ def held(status: Status) -> str:
     return f"{total} over the daily limit ({teachers}): see spamctl lessons --held"
 
 
-def model(saved: Saved) -> str:
+def model(saved: SavedModels) -> str:
     if saved.behind is None:
         age = "to be rebuilt"
     else:
@@ -51,9 +51,10 @@ def model(saved: Saved) -> str:
     return f"{saved.method}, {megabytes(saved.bytes)} on disk, {age}"
 
 
-def daemon(one: Daemon) -> str:
+def daemon(one: RunningDaemon) -> str:
     lag = f"{counted(one.lag, 'lesson')} behind" if one.lag else "up to date"
-    return f"pid {one.pid}, {'rebuilding' if one.rebuilding else lag}"
+    doing = "rebuilding" if one.rebuilding else lag
+    return f"pid {one.pid}, {f'not following: {one.trouble}' if one.trouble else doing}"
 
 
 def rows(status: Status) -> Iterator[tuple[str, str]]:
@@ -64,6 +65,11 @@ def rows(status: Status) -> Iterator[tuple[str, str]]:
         yield "Held", held(status)
     if status.queued:
         yield "Queued", f"{counted(status.queued, 'file')} in the spool"
+    if status.set_aside:
+        count, first = counted(len(status.set_aside), "bad spool file"), status.set_aside[0]
+        yield "Set aside", f"{count} in {status.state}/set-aside, such as {first}"
+    for notice in status.notices[:TEACHERS_SHOWN]:
+        yield "Notice", described(notice)
     for one in status.daemons:
         yield "Daemon", daemon(one)
     if not status.daemons:
@@ -76,6 +82,7 @@ def rows(status: Status) -> Iterator[tuple[str, str]]:
         yield "Rebuild", f"{local_time(last.time)} at position {last.position:,} ({last.reason})"
     on_disk = megabytes(status.journal_bytes)
     yield "Journal", f"{status.journal}, {on_disk}, at position {status.position:,}"
+    yield "Keeps", f"{status.keep:,} lessons of each class" if status.keep else "every lesson"
     yield "State", status.state
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
-from ..engine.journal.records import Outcome, Summary
+from ..engine.training.outcomes import Outcome, Summary
 
 ALWAYS: dict[Outcome, str] = {"new": "new", "relabelled": "relabelled", "known": "already known"}
 IF_ANY: dict[Outcome, str] = {
     "queued": "queued in the spool",
     "held": "held for the admin (over the daily limit)",
+    "refused": "refused (too many are held already)",
     "overruled": "skipped (another lesson or a forget overrules it)",
     "over_limit": "skipped (over the daily limit)",
     "empty": "skipped (empty)",

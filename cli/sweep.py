@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from ..engine.errors import NoInputError
-from ..engine.journal.records import Lesson, Outcome
-from ..engine.journal.writer import DAY
+from ..engine.journal.records import DAY, Lesson
+from ..engine.training.outcomes import Outcome
 from ..engine.training.sweep import HAM_FOLDERS, JUNK_FOLDERS, Passed, Plan, Sweep
 from .config import Locations
 from .inputs import Inputs

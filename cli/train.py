@@ -9,13 +9,14 @@ import click
 
 from ..engine import workers
 from ..engine.errors import DataError
-from ..engine.journal.database import JournalError
-from ..engine.journal.records import Lesson, Outcome, Summary, learned
+from ..engine.journal.records import Lesson
+from ..engine.journal.schema import JournalError
+from ..engine.training.outcomes import Outcome, Summary, learned
 from ..engine.training.trainer import Trainer, teacher_for
 from .config import Config, Locations
 from .inputs import Inputs, paths_argument
 from .progress import Progress
-from .state import built, journal_of
+from .state import build_at_low_priority, journal_of
 from .summary import summary_line
 from .terminal import warn
 
@@ -37,8 +38,10 @@ attached_option = click.option(
 
 def teach(config: Config, lessons: Iterable[Lesson | Outcome]) -> Summary:
     with journal_of(config) as journal, Progress("Reading mail") as progress:
-        trainer = Trainer(journal)
+        trainer = Trainer(journal, config.store)
         summary = trainer.teach(progress.track(lessons))
+    for warning in trainer.warnings:
+        warn(warning)
     if trainer.trouble:
         warn(f"{trainer.trouble}; lessons wait in the spool")
     return summary
@@ -51,7 +54,7 @@ def make_models_ready(config: Config, summary: Summary) -> None:
             with journal_of(config) as journal:
                 tally = journal.head().tally
             if tally.ham and tally.spam:
-                built(config)
+                build_at_low_priority(config)
 
 
 def make_command(label: str, example: str) -> click.Command:

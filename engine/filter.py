@@ -13,31 +13,33 @@ from itertools import chain
 from typing import TYPE_CHECKING, Self
 
 from .engine import Engine
-from .journal.database import JournalError
 from .journal.folder import Folder
 from .journal.journal import Journal
-from .journal.records import Summary
-from .live.follower import Follower, Mark
-from .live.loader import Builder, Report, log
+from .journal.schema import JournalError
+from .live.follower import Follower
+from .live.loader import ModelLoader, ReportProgress, log
+from .live.recipe import Recipe
 from .message import Message, read
 from .settings import Learning, Scoring
 from .store.settings import Store
+from .training.outcomes import Summary
 from .training.spool import collect
+from .training.teacher import identities_of
 from .training.trainer import Trainer, teacher_for
 from .verdict import Verdict
 
 if TYPE_CHECKING:
-    from .live.updater import Keeper
+    from .live.updater import BackgroundUpdater
 
 
 class Filter:
     """Any threads may use it at once. Models are loaded when they are first needed.
 
     It sees its own lessons at once, and those of others after `refresh`, or all the time after
-    `follow`. A `guest` tries other settings on the same lessons without recording them in the
-    journal, so that no daemon rebuilds. `brief` maps the snapshot instead of copying it: quicker
-    to start and slower to score. `fork` speeds up rebuilds with a second process, and is only for
-    a program without threads.
+    `follow`. Only `follow` and `rebuild` record its settings in the journal as the site's, and for
+    a `guest` not even they. `brief` maps the snapshot instead of copying it: quicker to start and
+    slower to score. `fork` speeds up rebuilds with a second process, and is only for a program
+    without threads.
     """
 
     def __init__(
@@ -53,10 +55,12 @@ class Filter:
     ) -> None:
         self._folder = Folder(state)
         self._learning, self._scoring = learning or Learning(), scoring or Scoring()
-        self._journal = Journal(self._folder, store or Store())
+        self._store = store or Store()
+        self._journal = Journal(self._folder, self._store.postgres)
+        self._recipe: Recipe | None = None  # the rule files are read with the first models
         self._guest, self._brief, self._fork = guest, brief, fork
         self._follower: Follower | None = None
-        self._keeper: Keeper | None = None
+        self._updater: BackgroundUpdater | None = None
         self._outdated = False
         self._lock = threading.RLock()
 
@@ -74,17 +78,17 @@ class Filter:
     @property
     def position(self) -> int:
         """The last journal entry that the models in use have taken in."""
-        return self._current().mark.position
+        return self._current().position
 
     @property
     def lag(self) -> int:
         """While following: the entries still to be taken in, at least 1 until a rebuild is done."""
-        return self._keeper.lag if self._keeper else 0
+        return self._updater.lag if self._updater else 0
 
     @property
     def trouble(self) -> str | None:
         """While following: why the journal cannot be followed just now, if it cannot."""
-        return self._keeper.trouble if self._keeper else None
+        return self._updater.trouble if self._updater else None
 
     def classify(self, message: bytes | Message, with_rules: bool = False) -> Verdict:
         """`with_rules` names the rules hit even where the score did not need them."""
@@ -102,68 +106,89 @@ class Filter:
         teacher = teacher_for(user)
         lessons = chain.from_iterable(teacher.lessons(raw, bool(spam)) for raw, spam in labelled)
         with self._lock:
+            trainer = Trainer(self._journal, self._store)
             try:
-                return Trainer(self._journal).teach(lessons)
+                return trainer.teach(lessons)
             finally:
+                warn(trainer.warnings)
                 self._changed()
 
     def forget(self, *raws: bytes) -> int:
         """Erase what was learned from these messages. Returns how many were known."""
-        from .live.erasure import erase, identities_of
+        from .live.erasure import erase
 
         with self._lock:
+            self._folder.require_ours(create=True)
             try:
+                warn(collect(self._journal, self._store))
                 return erase(self._journal, identities_of(raws))
             finally:
                 self._changed()
 
-    def refresh(self, report: Report | None = None) -> None:
+    def refresh(self, report: ReportProgress | None = None) -> None:
         """Take in every lesson up to now. A rebuild tells `report` (learned, total) as it goes.
 
         If the journal fails, the models at hand or in the snapshot go on serving, with a warning
         in the log; JournalError is raised only if there are none.
         """
         with self._lock:
-            if self._keeper:
-                self._keeper.wake()
+            if self._updater:
+                self._updater.wake()
                 return
-            self._folder.require_ours()
-            builder = self._builder(self._journal, self._fork)
+            self._folder.require_ours(create=bool(self._store.postgres))
+            loader = self._loader(self._journal, self._fork)
             try:
-                self._catch_up(builder, report)
+                self._catch_up(loader, report)
             except JournalError as error:
-                self._follower = self._follower or builder.load()
+                self._follower = self._follower or loader.load()
                 if self._follower is None:
                     raise
-                log.warning(
-                    "%s; scoring with the lessons up to %d", error, self._follower.mark.position
-                )
+                log.warning("%s; scoring with the lessons up to %d", error, self._follower.position)
             self._outdated = False
+
+    def rebuild(self) -> None:
+        """Record this filter's settings as the site's, and have every server build afresh."""
+        with self._lock:
+            self._folder.require_ours(create=True)
+            loader = self._loader(self._journal)
+            loader.new_engine()  # bad settings must not be recorded
+            self._journal.verify()
+            self._collect()
+            with self._journal.writing() as writer:
+                if not self._guest:
+                    writer.recipe, writer.keep = loader.recipe.text, self._store.keep
+                writer.rebuild("on request")
+            self._changed()
 
     def follow(self) -> None:
         """Start a thread that takes in lessons as they come, and rebuilds off the mail path.
 
         It returns once there are models to score with: empty ones, if journal and snapshot fail.
         """
-        from .live.updater import SMALL, Keeper
+        from .live.updater import SMALL, BackgroundUpdater
 
         with self._lock:
-            if self._keeper:
+            if self._updater:
                 return
-            self._folder.require_ours()
-            builder = self._builder(Journal(self._folder, self._journal.settings))
-            follower = None
+            self._folder.require_ours(create=True)
+            journal = Journal(self._folder, self._store.postgres)
+            loader, follower = self._loader(journal), None
+            empty = loader.new_engine()  # bad settings must not be recorded
             with suppress(JournalError):  # the thread will report it
-                self._write_pending(builder)
-                head = builder.journal.head()
+                if not self._guest:
+                    journal.declare(loader.recipe.text, self._store.keep)
+                warn(collect(journal, self._store))
+            with suppress(JournalError):
+                head = journal.head()
                 # Outdated models serve at once, where new ones would keep mail waiting.
-                if head.tally.total > SMALL and (follower := builder.load()):
-                    if not follower.mark.is_astray(builder.journal, head):
-                        follower.advance(builder.journal, head)
+                if head.tally.total > SMALL and (follower := loader.load()):
+                    if follower.leads_to(journal, head):
+                        follower.advance(journal, head)
                 else:
-                    follower = builder.current()
-            follower = follower or builder.load() or Follower(builder.new_engine(), Mark("", 0))
-            self._keeper, self._follower = Keeper(builder, follower), None
+                    follower = loader.current()
+            follower = follower or loader.load() or Follower(empty)
+            self._updater = BackgroundUpdater(loader, self._store, follower, not self._guest)
+            self._follower = None
 
     def reconfigure(self, learning: Learning, scoring: Scoring, store: Store) -> None:
         """Change the settings and read the rule files again. After a ConfigError nothing has.
@@ -171,53 +196,54 @@ class Filter:
         While following, the old models serve until those of the new settings are ready.
         """
         with self._lock:
-            journal = Journal(self._folder, store)
-            builder = Builder(journal, learning, scoring, copy=not self._brief)
-            builder.new_engine()
+            journal, recipe = Journal(self._folder, store.postgres), Recipe(learning)
+            loader = ModelLoader(journal, recipe, scoring, copy=not self._brief)
+            loader.new_engine()
             self._journal.close()
-            self._learning, self._scoring = learning, scoring
-            self._journal, self._follower = Journal(self._folder, store), None
-            if self._keeper:
-                self._keeper.reconfigure(builder)
+            self._recipe, self._scoring, self._store = recipe, scoring, store
+            self._journal, self._follower = Journal(self._folder, store.postgres), None
+            if self._updater:
+                self._updater.reconfigure(loader, store)
 
     def close(self) -> None:
         """Stop following, and let go of the journal. The models in memory can still score."""
         with self._lock:
-            if keeper := self._keeper:
-                keeper.stop()
-                self._follower, self._keeper = keeper.follower, None
+            if updater := self._updater:
+                updater.stop()
+                self._follower, self._updater = updater.follower, None
             self._journal.close()
 
     def _current(self) -> Follower:
         while True:
-            if keeper := self._keeper:
-                return keeper.follower
+            if updater := self._updater:
+                return updater.follower
             if (follower := self._follower) and not self._outdated:
                 return follower
             self.refresh()
 
-    def _builder(self, journal: Journal, fork: bool = False) -> Builder:
-        return Builder(journal, self._learning, self._scoring, not self._brief, fork)
+    def _loader(self, journal: Journal, fork: bool = False) -> ModelLoader:
+        self._recipe = self._recipe or Recipe(self._learning)
+        return ModelLoader(journal, self._recipe, self._scoring, not self._brief, fork)
 
-    def _catch_up(self, builder: Builder, report: Report | None) -> None:
-        self._write_pending(builder)
+    def _catch_up(self, loader: ModelLoader, report: ReportProgress | None) -> None:
+        self._collect()
         head = self._journal.head()
-        if self._follower and not self._follower.mark.is_astray(self._journal, head):
+        if self._follower and self._follower.leads_to(self._journal, head):
             self._follower.advance(self._journal, head)
         else:
-            self._follower = builder.current(report)
+            self._follower = loader.current(report)
 
-    def _write_pending(self, builder: Builder) -> None:
-        """Append a change of settings and whatever is queued, if the journal takes writes."""
-        try:
-            if not self._guest and builder.journal.head().recipe != builder.recipe:
-                builder.new_engine()  # bad settings must not be recorded
-                builder.journal.declare(builder.recipe)
-            collect(builder.journal)
-        except JournalError:
-            builder.journal.head()  # if it can still be read, scoring goes ahead
+    def _collect(self) -> None:
+        """Append whatever is queued. If the journal takes no writes, it may still be read."""
+        with suppress(JournalError):
+            warn(collect(self._journal, self._store))
 
     def _changed(self) -> None:
         self._outdated = True
-        if self._keeper:
-            self._keeper.wake()
+        if self._updater:
+            self._updater.wake()
+
+
+def warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        log.warning("%s", warning)

@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import NoReturn, Protocol
 
@@ -82,13 +83,13 @@ def checked(config: Configuration) -> ScanConfig:
 
 
 class Daemon:
-    def __init__(self, load: Callable[[], Configuration]) -> None:
-        """Load the models and open the socket. `load` is called again at each reload."""
+    def __init__(self, load: Callable[[], Configuration], file: Path | None) -> None:
+        """Load the models and open the socket. `load` reads `file`, and again at each reload."""
         self._load = load
         self._out_of_descriptors = False
         self._signals: SimpleQueue[int] = SimpleQueue()
         signal.signal(RELOAD, lambda number, _: self._signals.put(number))
-        config = self._first = load()
+        config = self._first = self._config = load()
         scanning = scan_config(config)
         self.endpoint: Endpoint = parse_endpoint(config.milter.socket)
         # Found out now, but opened last: an MTA would wait on a socket that nothing answers.
@@ -109,9 +110,10 @@ class Daemon:
         self._busy: set[Session] = set()
         consumers: list[Consumer] = [self._log.record]
         if port := config.milter.metrics_port:
-            from .metrics import Metrics
+            from .metrics import Metrics, TeachingCollector
 
-            consumers.append(Metrics(port, self._filter, self._busy).record)
+            teaching = TeachingCollector(file, Folder(config.state), lambda: self._config.store)
+            consumers.append(Metrics(port, self._filter, self._busy, teaching).record)
         self._service = ScanService(self._filter, scanning, consumers)
         self._callbacks = Callbacks(self._service, not self.endpoint.path, self._busy)
         self._callbacks.register()
@@ -184,7 +186,7 @@ class Daemon:
         except Exception:
             logger.exception("configuration not reloaded, and the old one stays")
         else:
-            self._service.config = scanning
+            self._service.config, self._config = scanning, config
             for key in FIXED:
                 if getattr(config.milter, key) != getattr(self._first.milter, key):
                     logger.warning("the change of `milter.%s` needs a restart", key)

@@ -1,6 +1,8 @@
 """Prometheus metrics, served on loopback."""
 
-from collections.abc import Sized
+from collections.abc import Callable, Iterator, Sized
+from contextlib import closing, suppress
+from pathlib import Path
 
 from prometheus_client import (
     CollectorRegistry,
@@ -10,18 +12,54 @@ from prometheus_client import (
     ProcessCollector,
     start_http_server,
 )
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 
-from ..engine.errors import UnavailableError
+from ..engine.errors import SpamctlError, UnavailableError
 from ..engine.filter import Filter
+from ..engine.journal import reports
+from ..engine.journal.folder import Folder
+from ..engine.journal.journal import Journal
+from ..engine.store.settings import Store
+from ..engine.training.spool import files_in
+from .diagnosis import hooks
 from .event import DecisionEvent
 
 SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10)
+NOTICES = {
+    "refused": "Recent lessons of users who had too many held.",
+    "unbelieved": "Recent lessons from an account that is not in mail_accounts.",
+}
+
+
+class TeachingCollector(Collector):
+    """Whether users' lessons get through. It looks at each scrape, and not on the mail path."""
+
+    def __init__(self, config: Path | None, folder: Folder, store: Callable[[], Store]) -> None:
+        self._config, self._folder, self._store = config, folder, store
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        folder, store = self._folder, self._store()
+        can_teach = not any(hooks.examine(self._config, folder, store))
+        yield GaugeMetricFamily("spamctl_hooks_up", "0 if mail users cannot teach.", can_teach)
+        bad = len(files_in(folder.set_aside))
+        yield GaugeMetricFamily("spamctl_set_aside", "Bad files from the spool.", bad)
+        journal = Journal(folder, store.postgres)
+        with suppress(SpamctlError), closing(journal), journal.connected() as database:
+            held, notices = reports.held_counts(database), reports.notices(database)
+            yield GaugeMetricFamily("spamctl_held", "Lessons that wait.", sum(held.values()))
+            for kind, meaning in NOTICES.items():
+                count = sum(notice.count for notice in notices if notice.kind == kind)
+                yield GaugeMetricFamily(f"spamctl_{kind}", meaning, count)
 
 
 class Metrics:
-    def __init__(self, port: int, spam_filter: Filter, in_progress: Sized) -> None:
+    def __init__(
+        self, port: int, spam_filter: Filter, in_progress: Sized, teaching: Collector
+    ) -> None:
         registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        registry.register(teaching)
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"spamctl_{name}", meaning, labels, registry=registry)

@@ -6,7 +6,9 @@ from functools import partial
 
 from ..engine import Engine, new_model
 from ..message import Message, read
-from ..store.replay import Replay
+from ..store.replay import Reload, Replay
+from ..training.teacher import as_taught
+from ..training.wrappers import unwrapped
 from ..workers import CountStep
 from .corpus import Corpus
 from .filter_under_test import FilterUnderTest, LabelledIndex, ScoreAndReady
@@ -88,18 +90,21 @@ class JournalledFilter(SpamctlFilter):
         return read(self._corpus.raw(index), identify=True)
 
     def teach(self, index: int, spam: bool) -> None:
-        self._replay.teach(self.message(index), spam, partial(self._reload, index))
+        self._replay.teach_all(self._lessons([(index, spam)]))
 
     def teach_all(self, lessons: Sequence[LabelledIndex], count_step: CountStep) -> None:
         self._unlearned |= {index: count_step for index, _ in lessons}
-        self._replay.teach_all(
-            (self.read(index), spam, partial(self._reload, index)) for index, spam in lessons
-        )
+        self._replay.teach_all(self._lessons(lessons))
 
     def close(self) -> None:
         del self._replay  # it refers back to this, so its models would wait for the collector
 
+    def _lessons(self, lessons: Sequence[LabelledIndex]) -> Iterator[tuple[Message, bool, Reload]]:
+        for index, spam in lessons:
+            if message := as_taught(self._corpus.raw(index), self._scored.get(index)):
+                yield message, spam, partial(self._reload, index)
+
     def _reload(self, index: int) -> Message:
         if count_step := self._unlearned.pop(index, None):  # a journal's lessons are learned later
             count_step()
-        return read(self._corpus.raw(index))
+        return read(unwrapped(self._corpus.raw(index)))

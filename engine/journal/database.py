@@ -3,35 +3,53 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import ClassVar
 
-from ..errors import TemporaryError
-from ..store.settings import Store
+import msgspec
+
 from . import schema
-from .folder import Folder
-
-Row = tuple[Any, ...]
+from .records import Head, Tally
+from .schema import JournalError, Row
 
 LOCK_WAIT = 5.0  # seconds that a writer waits for another, before its lesson goes to the spool
 LIST_LENGTH = 500  # values in one IN list
+TALLY = msgspec.json.Decoder(Tally)
 
 
-class JournalError(TemporaryError):
-    """The journal cannot be used now: it is locked, damaged, out of reach or out of space."""
+class MissingJournalError(JournalError):
+    """There is no journal, and the caller may not start one."""
+
+    def __init__(self, name: str, lost: bool = False) -> None:
+        advice = ": import your latest export, or remove the state folder to start afresh"
+        super().__init__(f"the journal {name} is missing{advice * lost}")
+        self.name = name
 
 
 class Database(ABC):
     """One connection, for one thread at a time. Any failure is a JournalError."""
 
     name: str  # where it is, without credentials
-    BEGIN_READ: str
-    BEGIN_WRITE: str
+    BEGIN_READ: ClassVar[str]
+    BEGIN_WRITE: ClassVar[str]
+    TYPES: ClassVar[dict[type, str]]
 
     @abstractmethod
     def run(self, statement: str, parameters: Sequence[object] = ()) -> list[Row]: ...
 
     @abstractmethod
-    def insert(self, table: str, rows: Sequence[Row]) -> None: ...
+    def run_many(self, statement: str, rows: Sequence[Row]) -> None: ...
+
+    @abstractmethod
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        """The values are in the order of the schema."""
+
+    @abstractmethod
+    def add_column(self, table: str, column: str) -> None:
+        """One that the schema has and an older journal lacks."""
+
+    @abstractmethod
+    def reshape(self, table: str, drop: Sequence[str] = ()) -> None:
+        """Drop an older journal's columns, and give the table the schema's key."""
 
     @abstractmethod
     def back_up(self, version: int) -> None:
@@ -39,7 +57,7 @@ class Database(ABC):
 
     @abstractmethod
     def scrub(self) -> None:
-        """Clear what was deleted out of free space and logs."""
+        """Clear what was deleted out of free space and logs, and out of a migration's backup."""
 
     @abstractmethod
     def size(self) -> int:
@@ -47,6 +65,9 @@ class Database(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def check(self) -> None:  # noqa: B027
+        """Look for damaged pages, in a database that does not look after itself."""
 
     def is_replaced(self) -> bool:
         """Whether a new connection would reach another journal than this one does."""
@@ -72,44 +93,47 @@ class Database(ABC):
                 self.run("ROLLBACK")
             raise
 
-    def migrate(self) -> None:
-        if self._version() == schema.VERSION:
-            return
-        with self.transaction():
-            if (version := self._version()) != schema.VERSION:
-                statements = schema.migration(version)
-                self.back_up(version)
-                for statement in statements:
-                    self.run(statement)
+    def create_table(self, name: str) -> None:
+        key, columns = schema.TABLES[name]
+        parts = [f"{column} {self.TYPES[kind]}" for column, kind in columns.items()]
+        parts += [f"PRIMARY KEY ({', '.join(key)})"] if key else []
+        self.run(f"CREATE TABLE {name} ({', '.join(parts)})")
 
-    def _version(self) -> int:
-        return self.known_version(self.run("SELECT version FROM head"))
+    def create_indexes(self) -> None:
+        for name, columns in schema.INDEXES.items():
+            self.run(f"CREATE INDEX {name} ON {columns}")
 
-    def known_version(self, heads: list[Row]) -> int:
-        """From the head's first column. A server that is not yet upgraded scores, and spools."""
+    def create_journal(self, token: str = "") -> None:
+        for name in schema.TABLES:
+            self.create_table(name)
+        self.create_indexes()
+        self.insert("head", [(schema.VERSION, 0, 0, token or schema.new_token(), "", 0, "{}")])
+
+    def erase_forgotten(self, prefix: str) -> None:
+        """From the tables of a migration's backup, whose names start with `prefix`."""
+        forgotten = "identity IN (SELECT identity FROM forgotten WHERE login = '')"
+        lessons = f"SELECT seq FROM {prefix}lessons WHERE {forgotten}"
+        self.run(f"DELETE FROM {prefix}texts WHERE seq IN ({lessons})")
+        self.run(f"DELETE FROM {prefix}held WHERE {forgotten}")
+
+    def version(self) -> int:
+        """The journal's format, if this release knows it."""
+        heads = self.run("SELECT version FROM head")
         if len(heads) != 1 or not isinstance(version := heads[0][0], int) or version < 1:
-            raise JournalError(f"the journal {self.name} is damaged: bad head")
+            raise schema.damaged("bad head", self.name)
         if version > schema.VERSION:
             raise JournalError(
                 f"the journal {self.name} has format {version}, from a later release: upgrade"
             )
         return version
 
-
-def connect(folder: Folder, settings: Store) -> Database:
-    """Open the journal's database, creating or migrating its tables if need be."""
-    database: Database
-    if settings.postgres:
-        from .postgres import Postgres
-
-        database = Postgres(settings.postgres)
-    else:
-        from .sqlite import Sqlite
-
-        database = Sqlite(folder)
-    try:
-        database.migrate()
-    except BaseException:
-        database.close()
-        raise
-    return database
+    def head(self) -> Head:
+        """Another server may have migrated the journal meanwhile: this one then only scores."""
+        columns = "position, rebuild, token, recipe, keep, tally"
+        rows = self.run(f"SELECT {columns} FROM head WHERE version = {schema.VERSION}")
+        try:
+            ((position, rebuild, token, recipe, keep, tally),) = rows
+            return Head(int(position), int(rebuild), token, recipe, int(keep), TALLY.decode(tally))
+        except (ValueError, TypeError):
+            self.version()
+            raise schema.damaged("bad head", self.name) from None

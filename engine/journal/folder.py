@@ -25,7 +25,9 @@ class Folder:
         self.path = Path(path).absolute()
         self.journal = self.path / "journal.db"
         self.spool = self.path / "spool"
+        self.set_aside = self.path / "set-aside"
         self.cache = self.path / "cache"
+        self._known = self.path / "known-journal"
 
     @property
     def is_ours(self) -> bool:
@@ -37,28 +39,51 @@ class Folder:
         except OSError:
             return False
 
+    @property
+    def is_absent(self) -> bool:
+        try:
+            self.path.lstat()
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
+        return False
+
     def snapshot(self, method: str) -> Path:
         return self.path / f"{method}.snapshot"
+
+    def has_known(self, journal: str) -> bool:
+        """Whether this is the journal that was last used with the folder."""
+        try:
+            return self._known.read_bytes() == journal.encode()
+        except OSError:
+            return False
+
+    def remember(self, journal: str) -> None:
+        if not self.has_known(journal):
+            with suppress(OSError), open(self.create(self._known, os.O_TRUNC), "wb") as file:
+                file.write(journal.encode())
 
     def prepare(self) -> None:
         """Create whatever folders are missing."""
         try:
             if not self.path.is_dir():
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-                self._make(self.path, FOLDER_MODE)
+                self.make(self.path, FOLDER_MODE)
         except OSError as error:
             raise CannotCreateError(
                 f"cannot create the state folder {self.path}: {error.strerror}"
             ) from None
         with suppress(OSError):  # scoring needs neither, and training says what it lacks
-            self._make(self.spool, SPOOL_MODE)
-            self._make(self.cache, 0o700)
+            self.make(self.spool, SPOOL_MODE)
+            self.make(self.cache, 0o700)
             # After a `chown` of the user alone, the owner could not read what others drop.
             spool, groups = self.spool.stat(), (os.getegid(), *os.getgroups())
             if 0 != spool.st_uid == os.geteuid() and spool.st_gid not in groups:
                 os.chown(self.spool, -1, os.getegid())
 
-    def require_ours(self) -> None:
+    def require_ours(self, create: bool = False) -> None:
+        """Without `create`, a folder that does not exist is left so."""
+        if not create and self.is_absent:
+            return
         self.prepare()
         if not self.is_ours:
             raise CannotCreateError(
@@ -86,8 +111,8 @@ class Folder:
 
     def hand_over_cache(self) -> None:
         """The rule compiler writes there by itself."""
-        if owner := self.owner():
-            with suppress(OSError), opened_folder(self.cache) as cache:
+        with suppress(OSError), opened_folder(self.cache) as cache:
+            if owner := self.owner():
                 for name in os.listdir(cache):
                     os.chown(name, *owner, dir_fd=cache, follow_symlinks=False)
 
@@ -104,7 +129,8 @@ class Folder:
         finally:
             os.close(descriptor)
 
-    def _make(self, path: Path, mode: int) -> None:
+    def make(self, path: Path, mode: int) -> None:
+        """Create a folder, unless it is there."""
         try:
             path.mkdir(0o700)
         except FileExistsError:

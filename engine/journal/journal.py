@@ -1,38 +1,64 @@
-"""The journal of lessons and rebuilds, as its readers see it. `Ledger` changes it."""
+"""The journal of lessons and rebuilds, as its readers see it. `JournalWriter` changes it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-import msgspec
-
 from ..message import Message, read
-from ..store.settings import Store
-from .database import Database, JournalError, connect
+from . import schema
+from .database import Database, MissingJournalError
 from .folder import Folder
-from .records import Entry, Head, Tally
-from .writer import ENTRY, Ledger, entry
+from .records import Entry, Head
+from .schema import ENTRY_COLUMNS, WITH_TEXTS, JournalError, checked, entry_of
+from .sqlite import InMemory, SqliteFile
+from .writer import JournalWriter
 
 PAGE = 64  # messages fetched at once
-TALLY = msgspec.json.Decoder(Tally)
+IN_FOLDER = "journal.db"  # what a state folder calls its own journal, wherever the folder is moved
+
+
+def open_database(folder: Folder, postgres: str, create: bool) -> Database:
+    """In whatever format it has. Without `create`, a missing one is a MissingJournalError."""
+    if not postgres:
+        return SqliteFile(folder, create)
+    from .postgres import Postgres
+
+    return Postgres(postgres, create)
+
+
+def read_entries(database: Database, after: int, upto: int) -> list[Entry]:
+    query = f"SELECT {ENTRY_COLUMNS} FROM lessons WHERE seq > ? AND seq <= ? ORDER BY seq"
+    return list(map(entry_of, database.run(query, (after, upto))))
 
 
 class Journal:
-    """For one thread at a time. It connects on first use, and again after a failure."""
+    """For one thread at a time. It connects on first use, and again after a failure.
 
-    def __init__(self, folder: Folder, settings: Store) -> None:
+    `postgres` is as in the settings. The first write creates the journal, and until then it reads
+    as empty. But one that the state folder has known and lost is an error, since an empty one must
+    not take its place unless the caller `replaces_lost`.
+    """
+
+    def __init__(self, folder: Folder, postgres: str = "", replaces_lost: bool = False) -> None:
         self.folder = folder
-        self.settings = settings
+        self.postgres = postgres
+        self._replaces_lost = replaces_lost
+        self._has_known = False  # even if the whole folder is emptied
         self._database: Database | None = None
 
     @contextmanager
-    def connected(self) -> Iterator[Database]:
+    def connected(self, create: bool = False) -> Iterator[Database]:
         if self._database is None:
-            self._database = connect(self.folder, self.settings)
+            self._database = self._connect(create)
         try:
             yield self._database
         except JournalError:
             self.close()
             raise
+
+    @property
+    def exists(self) -> bool:
+        with self.connected() as database:
+            return not isinstance(database, InMemory)
 
     def close(self) -> None:
         database, self._database = self._database, None
@@ -40,51 +66,75 @@ class Journal:
             database.close()
 
     def head(self) -> Head:
-        if self._database and self._database.is_replaced():
-            self.close()
+        self._close_if_replaced()
         with self.connected() as database:
-            return read_head(database)
+            return database.head()
 
     def entries(self, after: int, upto: int) -> list[Entry]:
         with self.connected() as database:
-            query = f"SELECT {ENTRY} FROM lessons WHERE seq > ? AND seq <= ? ORDER BY seq"
-            return list(map(entry, database.run(query, (after, upto))))
+            return read_entries(database, after, upto)
 
     def messages(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Message]]:
         return ((one, read(stored)) for one, stored in self.texts(entries))
 
     def texts(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
         """A page at a time: a long read would keep erased text in the write-ahead log."""
+        query = f"SELECT seq, stored, checksum FROM {WITH_TEXTS} WHERE seq IN ({{}})"
         for start in range(0, len(entries), PAGE):
             page = entries[start : start + PAGE]
             with self.connected() as database:
-                query = "SELECT seq, stored FROM texts WHERE seq IN ({})"
-                texts: dict[int, object] = dict(database.run_in(query, [one.seq for one in page]))
-            for one in page:
-                if isinstance(stored := texts.get(one.seq), bytes):
-                    yield one, stored
+                rows = database.run_in(query, [one.seq for one in page])
+            texts = {seq: checked(stored, checksum) for seq, stored, checksum in rows}
+            yield from ((one, texts[one.seq]) for one in page if one.seq in texts)
+
+    def verify(self, texts: bool = True) -> None:
+        """Raise JournalError if any page is damaged or, with `texts`, any lesson's text."""
+        head = self.head()
+        with self.connected() as database:
+            database.check()
+        for _ in self.texts(self.entries(0, head.position) if texts else ()):
+            pass
 
     @contextmanager
-    def writing(self) -> Iterator[Ledger]:
+    def writing(self) -> Iterator[JournalWriter]:
         """One transaction, durable on leaving."""
-        self.head()  # reconnects if the file has been replaced
-        with self.connected() as database, database.transaction():
-            ledger = Ledger(database, read_head(database), self.settings)
-            yield ledger
-            ledger.finish()
+        self._close_if_replaced()
+        with self.connected(create=True) as database, database.transaction():
+            writer = JournalWriter(database)
+            yield writer
+            writer.finish()
 
-    def declare(self, recipe: str) -> None:
-        """Append a rebuild if the model version, settings or rules are not those of the last."""
-        if self.head().recipe != recipe:
-            with self.writing() as ledger:
-                ledger.declare(recipe)
+    def declare(self, recipe: str, keep: int) -> None:
+        """As `JournalWriter.declare`, but without a write if nothing changes."""
+        if ((head := self.head()).recipe, head.keep) != (recipe, keep):
+            with self.writing() as writer:
+                writer.declare(recipe, keep)
 
+    def _close_if_replaced(self) -> None:
+        if self._database and self._database.is_replaced():
+            self.close()
 
-def read_head(database: Database) -> Head:
-    rows = database.run("SELECT version, position, rebuild, token, recipe, tally FROM head")
-    database.known_version(rows)  # another server may have migrated it meanwhile
-    try:
-        ((_, position, rebuild, token, recipe, tally),) = rows
-        return Head(int(position), int(rebuild), token, recipe, TALLY.decode(tally))
-    except (ValueError, TypeError):
-        raise JournalError(f"the journal {database.name} is damaged: bad head") from None
+    def _connect(self, create: bool) -> Database:
+        try:
+            database = open_database(self.folder, self.postgres, create=False)
+        except MissingJournalError as missing:
+            is_lost = self._has_known or self.folder.has_known(self._place(missing.name))
+            if is_lost and not self._replaces_lost:
+                raise MissingJournalError(missing.name, lost=True) from None
+            if not create:
+                return InMemory(missing.name)
+            database = open_database(self.folder, self.postgres, create=True)
+        try:
+            if database.version() < schema.VERSION:
+                from .migrations import migrate
+
+                migrate(database)
+        except BaseException:
+            database.close()
+            raise
+        self.folder.remember(self._place(database.name))
+        self._has_known = True
+        return database
+
+    def _place(self, name: str) -> str:
+        return name if self.postgres else IN_FOLDER

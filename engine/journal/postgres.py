@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import ClassVar
 
 from ..errors import ConfigError, UnavailableError
 from . import schema
-from .database import LOCK_WAIT, Database, JournalError, Row
+from .database import LOCK_WAIT, Database, MissingJournalError
+from .schema import JournalError, Row
 
 try:
     import psycopg
@@ -15,7 +17,6 @@ except ImportError:
         "store.postgres needs psycopg: pip install 'spamctl[postgres]'"
     ) from None
 
-TYPES = {int: "int8", float: "float8", str: "text", bytes: "bytea"}
 # A server that has vanished must be noticed in seconds. The setting may override any of these.
 CONNECTION: dict[str, str | int | None] = {
     "application_name": "spamctl",
@@ -41,8 +42,9 @@ class Postgres(Database):
     BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
     # Numbers from a sequence could be committed out of order, and a follower would skip one.
     BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED; LOCK TABLE head IN EXCLUSIVE MODE"
+    TYPES: ClassVar = {int: "int8", float: "float8", str: "text", bytes: "bytea"}
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, create: bool) -> None:
         try:
             given = conninfo_to_dict(address)
         except (psycopg.Error, UnicodeError):  # libpq's complaint quotes the string
@@ -59,6 +61,8 @@ class Postgres(Database):
         try:
             self.run(SESSION)
             if not self._has_tables():
+                if not create:
+                    raise MissingJournalError(self.name)
                 self._create()
         except BaseException:
             self.close()
@@ -75,20 +79,40 @@ class Postgres(Database):
             )
             return cursor.fetchall() if cursor.description else []
 
+    def run_many(self, statement: str, rows: Sequence[Row]) -> None:
+        with self._translated():
+            self._connection.cursor().executemany(statement.replace("?", "%s"), rows)
+
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         if not rows:
             return
-        statement = f"COPY {table} FROM STDIN (FORMAT BINARY)"
+        columns = schema.TABLES[table].columns
+        statement = f"COPY {table} ({','.join(columns)}) FROM STDIN (FORMAT BINARY)"
         with self._translated(), self._connection.cursor().copy(statement) as copy:
-            copy.set_types([TYPES[kind] for kind in schema.TABLES[table].values()])
+            copy.set_types([self.TYPES[kind] for kind in columns.values()])
             for row in rows:
                 copy.write_row(row)
+
+    def add_column(self, table: str, column: str) -> None:
+        kind = self.TYPES[schema.TABLES[table].columns[column]]
+        self.run(f"ALTER TABLE {table} ADD {column} {kind}")
+
+    def reshape(self, table: str, drop: Sequence[str] = ()) -> None:
+        changes = [f"DROP CONSTRAINT {table}_pkey", *(f"DROP {column}" for column in drop)]
+        key = ", ".join(schema.TABLES[table].key)
+        self.run(f"ALTER TABLE {table} {', '.join(changes)}, ADD PRIMARY KEY ({key})")
 
     def back_up(self, version: int) -> None:
         for table in filter(self._has_tables, schema.TABLES):
             self.run(f"CREATE TABLE backup_v{version}_{table} AS TABLE {table}")
+        for prefix in ("", f"backup_v{version}_"):
+            self._keep_text_out_of_statistics(prefix)
 
     def scrub(self) -> None:
+        backups = (f"backup_v{version}_" for version in range(1, schema.VERSION))
+        for prefix in [prefix for prefix in backups if self._has_tables(f"{prefix}texts")]:
+            self.erase_forgotten(prefix)
+            self.run(f"VACUUM {prefix}texts, {prefix}held")
         self.run("VACUUM texts, held")
 
     def size(self) -> int:
@@ -107,12 +131,15 @@ class Postgres(Database):
             f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({CREATION_LOCK})"
         )
         if not self._has_tables():
-            for table, columns in schema.TABLES.items():
-                fields = ", ".join(f"{name} {TYPES[kind]}" for name, kind in columns.items())
-                self.run(f"CREATE TABLE {table} ({fields}, PRIMARY KEY ({next(iter(columns))}))")
-            for statement in (*schema.INDEXES, schema.first_head()):
-                self.run(statement)
+            self.create_journal()
+            self._keep_text_out_of_statistics()
         self.run("COMMIT")
+
+    def _keep_text_out_of_statistics(self, prefix: str = "") -> None:
+        """ANALYZE would copy short messages into pg_statistic, where no `forget` reaches them."""
+        for table in ("texts", "held"):
+            self.run(f"ALTER TABLE {prefix}{table} ALTER stored TYPE bytea")  # drops any gathered
+            self.run(f"ALTER TABLE {prefix}{table} ALTER stored SET STATISTICS 0")
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -1,28 +1,32 @@
-"""A lesson as it is handed to the journal, and what can become of it."""
+"""What the journal holds: lessons, their places in it, and its head."""
 
-from collections import Counter
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 # Who stands behind a lesson: an admin's command, a user's mail client, or the sweep of a Maildir.
 Origin = Literal["admin", "client", "sweep"]
-Outcome = Literal[
-    "new",
-    "relabelled",
-    "known",  # already there with this label
-    "held",  # past its teacher's daily limit: waits for the admin
-    "queued",  # in the spool, on its way to the journal
-    "overruled",  # a person's lesson, or a later one, says otherwise
-    "over_limit",  # swept ham past the daily limit; the next sweep offers it again
-    "empty",
-    "no_attachment",  # a report that has no message attached
+# A message has at most one lesson from each teacher, and one of those is the site's.
+Standing = Literal[
+    "site",  # the models learn it
+    "personal",  # it stands for its teacher, beside another's lesson that the models learn
+    "withdrawn",  # its teacher has taught otherwise since; the next rebuild deletes it
 ]
-Summary = Counter[Outcome]
 Time = Annotated[float, Meta(ge=0, le=1e11)]  # seconds since 1970
+Count = Annotated[int, Meta(ge=0, le=1 << 53)]
+
+DAY = 86_400
+EVERYONE = ""  # in place of a login: what is forgotten under it is forgotten for all teachers
+
+
+def login_of(teacher: str) -> str:
+    """The form in which teachers' names are compared."""
+    return teacher.casefold()
 
 
 class Lesson(Struct, frozen=True, gc=False, array_like=True):
+    """One teacher's word on one message. The order of the fields is part of the spool's format."""
+
     identity: bytes
     stored: bytes
     spam: bool
@@ -32,31 +36,51 @@ class Lesson(Struct, frozen=True, gc=False, array_like=True):
     verdict: bool | None  # whether it was delivered as spam; None if it bore no verdict
 
 
-def learned(summary: Summary) -> int:
-    """How many of the lessons went into the journal."""
-    return summary["new"] + summary["relabelled"]
+class Recorded(Struct, gc=False):
+    """A lesson that stands, without its text."""
+
+    seq: int
+    spam: int
+    time: float
+    login: str
+    origin: Origin
+    standing: Standing
+    relabel: int
+
+
+class Dossier(Struct, gc=False):
+    """All that the journal says of one message."""
+
+    lessons: list[Recorded] = []
+    held: dict[str, int] = {}  # the size of each login's held lesson
+    forgotten: dict[str, float] = {}  # when, for a login or for EVERYONE
+
+    def forgotten_at(self, login: str) -> float:
+        """When this teacher's lesson was last taken back, or -1."""
+        return max(self.forgotten.get(EVERYONE, -1), self.forgotten.get(login, -1))
 
 
 class Entry(Struct, frozen=True, gc=False):
-    """A lesson's place in the journal, and all that the schedule needs to know of it."""
+    """A lesson's place in the journal, and all that followers and the schedule need of it."""
 
     seq: int
     spam: bool
     relabel: bool = False  # it replaces a lesson that gave the same message the other label
-    corrected: bool = False  # it contradicts the verdict that the message was delivered with
+    corrected: bool = False  # it is a relabel, or contradicts the verdict at delivery
     time: float = 0.0
+    learned: bool = True  # whether the models of the latest rebuild learn it
 
 
 class Tally(Struct, frozen=True, gc=False):
-    """The lessons in force, and what has happened since the last rebuild."""
+    """The site's lessons, and what has happened since the last rebuild."""
 
-    ham: int = 0
-    spam: int = 0
-    ham_run: int = 0
-    spam_run: int = 0
-    fresh: int = 0  # lessons since the rebuild
-    relabels: int = 0  # those of them that were relabels
-    credit: int = 0  # lessons' worth of rebuild work earned and not yet spent
+    ham: Count = 0
+    spam: Count = 0
+    ham_run: Count = 0
+    spam_run: Count = 0
+    fresh: Count = 0  # lessons since the rebuild
+    relabels: Count = 0  # those of them that were relabels
+    credit: Count = 0  # lessons' worth of rebuild work earned and not yet spent
 
     @property
     def total(self) -> int:
@@ -69,5 +93,33 @@ class Head(Struct, frozen=True):
     position: int
     rebuild: int  # the position of the latest rebuild; 0 before the first
     token: str  # names that rebuild, among those of every journal
-    recipe: str  # the model version, settings and rules that it was appended under
+    recipe: str  # the model version, settings and rules last declared; "" if none have been
+    keep: int  # lessons of each class that a rebuild keeps; 0 keeps all
     tally: Tally
+
+
+class Selection(Struct, frozen=True):
+    """Lessons by teacher and period."""
+
+    teacher: str | None = None
+    since: float | None = None
+    until: float | None = None  # not included
+
+    def where(self) -> tuple[str, list[object]]:
+        """An SQL condition and its parameters."""
+        login = None if self.teacher is None else login_of(self.teacher)
+        tests = {"login = ?": login, "time >= ?": self.since, "time < ?": self.until}
+        given = {test: value for test, value in tests.items() if value is not None}
+        return " AND ".join(given) or "1 = 1", list(given.values())
+
+
+class Notice(Struct, frozen=True):
+    """Lessons that did not fare as their teacher was told they would."""
+
+    kind: Literal[
+        "refused",  # the teacher had as many held lessons as one may
+        "unbelieved",  # their account named a user, but is not in `mail_accounts`
+    ]
+    login: str
+    count: int
+    time: float  # of the latest

@@ -41,7 +41,7 @@ def is_bulk(tally: Tally, added: int) -> bool:
 
 def is_due(tally: Tally, added: int, keep: int) -> bool:
     """Whether a rebuild follows the command that has just added so many lessons."""
-    if is_bulk(tally, added) or max(tally.ham, tally.spam) > keep * SLACK:
+    if is_bulk(tally, added) or 0 < keep * SLACK < max(tally.ham, tally.spam):
         return True
     if tally.relabels and tally.relabels * RELABEL_WORK + tally.fresh * RUN_SHARE >= tally.total:
         return True

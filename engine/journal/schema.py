@@ -1,10 +1,34 @@
-"""The journal's tables, the same in SQLite and PostgreSQL, and the way from each older version."""
+"""The journal's tables, the same in SQLite and PostgreSQL, and the rows of lessons in them."""
 
 import os
+from typing import Any, NamedTuple
 
-VERSION = 1
-# The statements that take a journal from a version to the next. A backup is made first.
-MIGRATIONS: dict[int, tuple[str, ...]] = {}
+import msgspec
+from xxhash import xxh32_intdigest
+
+from ..errors import TemporaryError
+from .records import Entry, Lesson, login_of
+
+Row = tuple[Any, ...]
+
+VERSION = 2
+
+
+class JournalError(TemporaryError):
+    """The journal cannot be used now: it is locked, damaged, out of reach or out of space."""
+
+
+def damaged(cause: object, name: str = "") -> JournalError:
+    return JournalError(
+        f"cannot use the journal{name and ' '}{name}: it is damaged ({cause});"
+        " `spamctl export --salvage` rescues what is left"
+    )
+
+
+class Table(NamedTuple):
+    key: tuple[str, ...]
+    columns: dict[str, type]
+
 
 LESSON: dict[str, type] = {
     "identity": bytes,
@@ -13,46 +37,77 @@ LESSON: dict[str, type] = {
     "teacher": str,
     "origin": str,
     "verdict": int,  # 1 if delivered as spam, 0 if not, NULL if unknown
+    "login": str,  # the teacher, as names are compared
+    "checksum": int,  # of its text, in which the database would not notice damage
 }
-# The first column of each is its primary key.
-TABLES: dict[str, dict[str, type]] = {
+TABLES = {
     # One row, which every writer locks: positions are given out, and committed, in order.
-    "head": {
-        "version": int,
-        "position": int,
-        "rebuild": int,
-        "token": str,
-        "recipe": str,
-        "tally": str,
-    },
-    "rebuilds": {"seq": int, "time": float, "reason": str, "recipe": str},
-    # A relabelled lesson is `replaced`, but stays until the next rebuild: the models hold it.
-    "lessons": {"seq": int, **LESSON, "relabel": int, "replaced": int},
-    "texts": {"seq": int, "stored": bytes},
-    # Lessons that wait for the admin, at most one for each teacher and message.
-    "held": {"name": str, **LESSON, "stored": bytes},
-    # Keeps a sweep, or a lesson that was slow to arrive, from bringing a message back.
-    "forgotten": {"identity": bytes, "time": float},
+    "head": Table(
+        ("version",),
+        {"version": int, "position": int, "rebuild": int, "token": str, "recipe": str}
+        | {"keep": int, "tally": str},
+    ),
+    "rebuilds": Table(("seq",), {"seq": int, "time": float, "reason": str, "recipe": str}),
+    # `standing` changes at once, but `learned` only at a rebuild, since models cannot unlearn.
+    "lessons": Table(
+        ("seq",), {"seq": int, **LESSON, "relabel": int, "standing": str, "learned": int}
+    ),
+    "texts": Table(("seq",), {"seq": int, "stored": bytes}),
+    # Lessons that wait for the admin.
+    "held": Table(("identity", "login"), {**LESSON, "stored": bytes}),
+    # Keeps a sweep, an old export or a lesson that was slow to arrive from bringing a message back.
+    "forgotten": Table(("identity", "login"), {"identity": bytes, "login": str, "time": float}),
+    # What counts against each daily limit, whatever became of the lessons.
+    "charges": Table((), {"login": str, "origin": str, "time": float, "size": int}),
+    "notices": Table(("kind", "login"), {"kind": str, "login": str, "count": int, "time": float}),
     # The spool files that have been appended, in case their removal was cut short.
-    "receipts": {"name": str, "time": float},
+    "receipts": Table(("name",), {"name": str, "time": float}),
 }
-INDEXES = (
-    "CREATE INDEX lessons_by_identity ON lessons (identity)",
-    "CREATE INDEX lessons_by_teacher ON lessons (teacher, time) WHERE origin <> 'admin'",
-    "CREATE INDEX lessons_replaced ON lessons (seq) WHERE replaced = 1",
-    "CREATE INDEX held_by_identity ON held (identity)",
-)
+INDEXES = {
+    "lessons_by_identity": "lessons (identity)",
+    "held_by_login": "held (login)",
+    "charges_by_login": "charges (login, time)",
+}
+
+ENTRY_COLUMNS = "seq, spam, relabel, verdict, time, learned"
+LESSON_COLUMNS = "identity, spam, time, teacher, origin, verdict, checksum, stored"
+WITH_TEXTS = "lessons LEFT JOIN texts USING (seq)"
 
 
 def new_token() -> str:
     return os.urandom(12).hex()
 
 
-def first_head() -> str:
-    return f"INSERT INTO head VALUES ({VERSION}, 0, 0, '{new_token()}', '', '{{}}')"
+def checksum_of(stored: bytes) -> int:
+    return xxh32_intdigest(stored)
 
 
-def migration(version: int) -> list[str]:
-    """The statements that bring a journal of this version up to date."""
-    steps = [statement for old in range(version, VERSION) for statement in MIGRATIONS[old]]
-    return [*steps, f"UPDATE head SET version = {VERSION}"]
+def checked(stored: object, checksum: object) -> bytes:
+    if not isinstance(stored, bytes) or checksum != checksum_of(stored):
+        raise damaged("a lesson's text fails its checksum")
+    return stored
+
+
+def entry_of(row: Row) -> Entry:
+    """From ENTRY_COLUMNS."""
+    seq, spam, relabel, verdict, time, learned = row
+    corrected = bool(relabel) or verdict == (not spam)
+    return Entry(seq, bool(spam), bool(relabel), corrected, time, bool(learned))
+
+
+def lesson_of(row: Row) -> Lesson:
+    """From LESSON_COLUMNS."""
+    identity, spam, time, teacher, origin, verdict, checksum, stored = row
+    verdict = None if verdict is None else bool(verdict)
+    fields = identity, checked(stored, checksum), bool(spam), time, teacher, origin, verdict
+    try:
+        return msgspec.convert(fields, Lesson)
+    except msgspec.ValidationError as error:
+        raise damaged(f"in a lesson, {error}") from None
+
+
+def row_of(one: Lesson) -> Row:
+    """The values of LESSON."""
+    verdict = None if one.verdict is None else int(one.verdict)
+    said = one.identity, int(one.spam), one.time, one.teacher, one.origin, verdict
+    return *said, login_of(one.teacher), checksum_of(one.stored)

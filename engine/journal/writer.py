@@ -1,140 +1,121 @@
-"""The changes that one transaction can make to the journal, and the rules for a lesson.
+"""The changes that one transaction can make to the journal. `training.admission` chooses them.
 
-Rows are removed only together with appending a rebuild: followers rely on it.
+What the models learn is removed or changed only together with appending a rebuild: followers rely
+on it.
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
-from ..store.settings import Store
 from . import schedule
-from .database import Database, JournalError, Row
-from .records import Entry, Head, Lesson, Origin, Outcome
-from .schema import new_token
+from .database import Database
+from .records import DAY, EVERYONE, Dossier, Head, Lesson, Notice, Recorded, Selection, Standing
+from .schema import (
+    ENTRY_COLUMNS,
+    LESSON_COLUMNS,
+    TABLES,
+    Row,
+    entry_of,
+    lesson_of,
+    new_token,
+    row_of,
+)
 
-DAY = 86_400
 REBUILDS_LISTED = 100
 INSERTED_AT_ONCE = 500
-ENTRY = "seq, spam, relabel, verdict, time"
-LESSON = "identity, spam, time, teacher, origin, verdict, stored"
+# Days for which rows are kept that the models do not depend on.
+LIFETIMES = {"charges": 2, "notices": 30, "receipts": 90}
+EXPIRE_EVERY = 256  # positions
 
 
-def entry(row: Row) -> Entry:
-    seq, spam, relabel, verdict, when = row
-    return Entry(seq, bool(spam), bool(relabel), bool(relabel) or verdict == (not spam), when)
-
-
-def columns(lesson: Lesson) -> Row:
-    """The values of `schema.LESSON`."""
-    verdict = None if lesson.verdict is None else int(lesson.verdict)
-    return lesson.identity, int(lesson.spam), lesson.time, lesson.teacher, lesson.origin, verdict
-
-
-def lesson_of(row: Row) -> Lesson:
-    """From the columns of LESSON."""
-    identity, spam, when, teacher, origin, verdict, stored = row
-    verdict = None if verdict is None else bool(verdict)
-    try:
-        return msgspec.convert(
-            (identity, stored, bool(spam), when, teacher, origin, verdict), Lesson
-        )
-    except msgspec.ValidationError as error:
-        raise JournalError(f"a lesson in the journal is damaged: {error}") from None
-
-
-def held_name(lesson: Lesson) -> str:
-    return f"{lesson.identity.hex()} {lesson.teacher}"
-
-
-class InForce(Struct, frozen=True, gc=False):
-    """What the journal says of a message now."""
-
-    seq: int
-    spam: int
-    time: float
-    teacher: str
-    origin: Origin
-
-
-class Ledger:
-    def __init__(self, database: Database, head: Head, settings: Store) -> None:
+class JournalWriter:
+    def __init__(self, database: Database) -> None:
         self.database = database
-        self.position, self.tally, self.recipe = head.position, head.tally, head.recipe
-        self._rebuild, self._token = head.rebuild, head.token
-        self._settings = settings
+        head = database.head()
+        self.position, self.tally = head.position, head.tally
+        self.recipe, self.keep = head.recipe, head.keep
+        self._start, self._rebuild, self._token = head.position, head.rebuild, head.token
         self._lessons: list[Row] = []
         self._texts: list[Row] = []
 
-    def add(
-        self, lessons: Sequence[Lesson], *, late: bool = False, limited: bool = True
-    ) -> list[Outcome]:
-        """Append those that are news. `late` ones yield to whatever was decided after them."""
-        identities = [lesson.identity for lesson in lessons]
-        known = {
-            identity: InForce(*rest)
-            for identity, *rest in self.database.run_in(
-                "SELECT identity, seq, spam, time, teacher, origin FROM lessons"
-                " WHERE identity IN ({}) AND replaced = 0",
-                identities,
-            )
-        }
-        query = "SELECT identity, time FROM forgotten WHERE identity IN ({})"
-        forgotten: dict[bytes, float] = dict(self.database.run_in(query, identities))
-        outcomes: list[Outcome] = []
-        for lesson in lessons:
-            old = known.get(lesson.identity)
-            outcome = self._refusal(lesson, old, forgotten.get(lesson.identity), late)
-            if outcome is None and limited and lesson.origin != "admin":
-                outcome = self._ration(lesson, old)
-            if outcome is None:
-                self.append(lesson, replacing=old.seq if old else None)
-                known[lesson.identity] = InForce(
-                    self.position, lesson.spam, lesson.time, lesson.teacher, lesson.origin
-                )
-                outcome = "relabelled" if old else "new"
-            outcomes.append(outcome)
+    @property
+    def head(self) -> Head:
+        """As it stands within this transaction."""
         self._flush()
-        return outcomes
+        return Head(self.position, self._rebuild, self._token, self.recipe, self.keep, self.tally)
 
-    def append(self, lesson: Lesson, replacing: int | None, relabel: bool = False) -> None:
-        """Unconditionally. `relabel` marks one whose predecessor is long gone."""
-        if replacing:
-            self._run("UPDATE lessons SET replaced = 1 WHERE seq = ?", replacing)
+    def dossiers(self, identities: Sequence[bytes]) -> dict[bytes, Dossier]:
+        found = {identity: Dossier() for identity in identities}
+        for identity, *lesson in self._run_in(
+            "SELECT identity, seq, spam, time, login, origin, standing, relabel FROM lessons"
+            " WHERE identity IN ({}) AND standing <> 'withdrawn'",
+            list(found),
+        ):
+            found[identity].lessons.append(Recorded(*lesson))
+        query = "SELECT identity, login, length(stored) FROM held WHERE identity IN ({})"
+        for identity, login, size in self._run_in(query, list(found)):
+            found[identity].held[login] = size
+        query = "SELECT identity, login, time FROM forgotten WHERE identity IN ({})"
+        for identity, login, when in self._run_in(query, list(found)):
+            found[identity].forgotten[login] = when
+        return found
+
+    def append(self, lesson: Lesson, standing: Standing, learned: bool, relabel: bool) -> int:
+        """Add a lesson at the next position, which it returns. No rule is applied to it."""
         self.position += 1
-        self._lessons.append((self.position, *columns(lesson), int(relabel or bool(replacing)), 0))
+        self._lessons.append((self.position, *row_of(lesson), int(relabel), standing, int(learned)))
         self._texts.append((self.position, lesson.stored))
-        self.tally = schedule.taught(self.tally, lesson.spam, bool(replacing))
+        if learned:
+            self.tally = schedule.taught(self.tally, lesson.spam, relabel)
         if len(self._lessons) >= INSERTED_AT_ONCE:
             self._flush()
+        return self.position
 
-    def hold(self, lesson: Lesson) -> None:
-        self._run("DELETE FROM held WHERE name = ?", held_name(lesson))
-        self.database.insert("held", [(held_name(lesson), *columns(lesson), lesson.stored)])
+    def set_standing(self, seq: int, standing: Standing) -> None:
+        self._run("UPDATE lessons SET standing = ? WHERE seq = ?", standing, seq)
+
+    def set_origin(self, seq: int, origin: str) -> None:
+        self._run("UPDATE lessons SET origin = ? WHERE seq = ?", origin, seq)
 
     def settle(self, added: int, final: bool = True) -> None:
         """Append a rebuild if one is due after a command that has added so many lessons."""
         if schedule.is_bulk(self.tally, added):
             self.rebuild("bulk training")
-        elif final and added and schedule.is_due(self.tally, added, self._settings.keep):
+        elif final and added and schedule.is_due(self.tally, added, self.keep):
             self.rebuild("relabel" if self.tally.relabels else "schedule")
 
-    def declare(self, recipe: str) -> None:
+    def declare(self, recipe: str, keep: int) -> None:
+        """Record the site's settings. Other models than before call for a rebuild."""
         changed = self.recipe not in ("", recipe)
-        self.recipe = recipe
+        self.recipe, self.keep = recipe, keep
         if changed:
             self.rebuild("settings")
 
-    def rebuild(self, reason: str, prune: bool = True) -> None:
-        self._delete([seq for (seq,) in self._run("SELECT seq FROM lessons WHERE replaced = 1")])
-        ham, spam, keep = self.tally.ham, self.tally.spam, self._settings.keep
-        if prune and max(ham, spam) > keep:
-            entries = list(map(entry, self._run(f"SELECT {ENTRY} FROM lessons ORDER BY seq")))
-            self._delete([pruned.seq for pruned in schedule.surplus(entries, keep)])
-            ham, spam = min(ham, keep), min(spam, keep)
-        self.tally = schedule.rebuilt(self.tally, ham, spam)
+    def propose_keep(self, keep: int) -> None:
+        """Until settings are declared, a journal keeps as much as any of its trainers asked for."""
+        if not self.recipe and (self.keep or not self.position):
+            self.keep = max(self.keep, keep)
+
+    def rebuild(self, reason: str) -> None:
+        """Drop what is withdrawn or past retention, and have the models learn the rest afresh."""
+        self._delete("standing = 'withdrawn'")
+        self._run(
+            "UPDATE lessons SET learned = 1 - learned WHERE (learned = 1) <> (standing = 'site')"
+        )
+        self.recount()
+        if self.keep and max(self.tally.ham, self.tally.spam) > self.keep:
+            query = f"SELECT identity, {ENTRY_COLUMNS} FROM lessons WHERE learned = 1 ORDER BY seq"
+            identities = {entry_of(row[1:]): row[0] for row in self._run(query)}
+            self._erase([identities[one] for one in schedule.surplus(list(identities), self.keep)])
+            self.recount()
+        self.tally = schedule.rebuilt(self.tally, self.tally.ham, self.tally.spam)
+        self.append_rebuild(reason)
+
+    def append_rebuild(self, reason: str) -> None:
+        """Only the entry, which makes every follower start afresh."""
         self.position = self._rebuild = self.position + 1
         self._token = new_token()
         self.database.insert("rebuilds", [(self.position, time.time(), reason, self.recipe)])
@@ -143,80 +124,153 @@ class Ledger:
             f" (SELECT seq FROM rebuilds ORDER BY seq DESC LIMIT 1 OFFSET {REBUILDS_LISTED})"
         )
 
+    def recount(self) -> None:
+        query = "SELECT spam, count(*) FROM lessons WHERE standing = 'site' GROUP BY spam"
+        counts: dict[int, int] = dict(self._run(query))
+        self.tally = replace(self.tally, ham=counts.get(0, 0), spam=counts.get(1, 0))
+
+    def clear(self) -> None:
+        """Remove every lesson, held ones too. The caller appends a rebuild."""
+        for table in ("lessons", "texts", "held"):
+            self._run(f"DELETE FROM {table}")
+
     def forget(self, identities: Sequence[bytes]) -> int:
         """Erase every lesson about these messages, held ones too. Returns how many had any."""
-        database = self.database
-        query = "SELECT identity, seq, spam, replaced FROM lessons WHERE identity IN ({})"
-        rows = database.run_in(query, identities)
-        held = database.run_in("SELECT identity FROM held WHERE identity IN ({})", identities)
-        database.run_in("DELETE FROM held WHERE identity IN ({})", identities)
-        self.remember_forgotten(dict.fromkeys(identities, time.time()))
-        if rows:
-            self._delete([seq for _, seq, _, _ in rows])
-            labels = [spam for _, _, spam, replaced in rows if not replaced]
-            ham, spam = self.tally.ham - labels.count(0), self.tally.spam - labels.count(1)
-            self.tally = msgspec.structs.replace(self.tally, ham=ham, spam=spam)
+        query = "DELETE FROM held WHERE identity IN ({}) RETURNING identity"
+        held = {identity for (identity,) in self._run_in(query, identities)}
+        self.mark_forgotten((identity, EVERYONE, time.time()) for identity in identities)
+        if erased := self._erase(identities):
             self.rebuild("forget")
-        return len({row[0] for row in rows + held})
+        return len(held | erased)
 
-    def remember_forgotten(self, times: dict[bytes, float]) -> None:
-        self.database.run_in("DELETE FROM forgotten WHERE identity IN ({})", list(times))
-        self.database.insert("forgotten", list(times.items()))
+    def forget_selection(self, selection: Selection) -> int:
+        """Erase lessons, held ones too, and return their number. Other teachers' lessons stay."""
+        where, values = selection.where()
+        count, erased = self.discard(selection), self._delete(where, *values)
+        self._mark_unless_others_remain(erased)
+        if erased:
+            self.choose_site_lessons()
+            self.rebuild("forget")
+        return count + len(erased)
+
+    def choose_site_lessons(self) -> None:
+        """Where the site's lesson has been erased, the latest of the others takes its place."""
+        latest: dict[bytes, int] = dict(
+            self._run(
+                "SELECT identity, seq FROM lessons AS one WHERE standing = 'personal'"
+                " AND NOT EXISTS (SELECT 1 FROM lessons"
+                " WHERE identity = one.identity AND standing = 'site') ORDER BY time, seq"
+            )
+        )
+        self._run_in("UPDATE lessons SET standing = 'site' WHERE seq IN ({})", [*latest.values()])
+
+    def mark_forgotten(self, marks: Iterable[tuple[bytes, str, float]]) -> None:
+        """Each is a message's identity, a login or EVERYONE, and the time."""
+        self.database.run_many(
+            "INSERT INTO forgotten (identity, login, time) VALUES (?, ?, ?)"
+            " ON CONFLICT (identity, login) DO UPDATE SET time = excluded.time"
+            " WHERE excluded.time > forgotten.time",
+            list(marks),
+        )
+
+    def hold(self, lesson: Lesson) -> None:
+        """Unless its teacher has a later one held about the same message."""
+        columns = list(TABLES["held"].columns)
+        self._run(
+            f"INSERT INTO held ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+            " ON CONFLICT (identity, login) DO UPDATE SET "
+            + ", ".join(f"{column} = excluded.{column}" for column in columns)
+            + " WHERE excluded.time > held.time",
+            *row_of(lesson),
+            lesson.stored,
+        )
+
+    def unhold(self, identity: bytes, login: str) -> None:
+        self._run("DELETE FROM held WHERE identity = ? AND login = ?", identity, login)
+
+    def take_held(self, selection: Selection, most: int) -> list[Lesson]:
+        """Remove the oldest held lessons, and return them."""
+        where, values = selection.where()
+        oldest = f"SELECT identity, login FROM held WHERE {where} ORDER BY time LIMIT {most}"
+        query = f"DELETE FROM held WHERE (identity, login) IN ({oldest}) RETURNING {LESSON_COLUMNS}"
+        return sorted(map(lesson_of, self._run(query, *values)), key=lambda one: one.time)
+
+    def discard(self, selection: Selection) -> int:
+        """Drop held lessons for good, so that no sweep brings them back. Returns their number."""
+        where, values = selection.where()
+        rows = self._run(f"DELETE FROM held WHERE {where} RETURNING identity, login", *values)
+        self._mark_unless_others_remain(set(rows))
+        return len(rows)
+
+    def held_by(self, login: str) -> tuple[int, int]:
+        """The number and bytes of a teacher's held lessons."""
+        query = "SELECT count(*), sum(length(stored)) FROM held WHERE login = ?"
+        ((count, size),) = self._run(query, login)
+        return count, int(size or 0)
+
+    def charged(self, login: str, origin: str, since: float) -> tuple[int, int]:
+        """The number and bytes of the lessons that count against a daily limit."""
+        query = (
+            "SELECT count(*), sum(size) FROM charges WHERE login = ? AND time > ? AND origin = ?"
+        )
+        ((count, size),) = self._run(query, login, since, origin)
+        return count, int(size or 0)
+
+    def charge(self, login: str, lesson: Lesson) -> None:
+        self.database.insert("charges", [(login, lesson.origin, lesson.time, len(lesson.stored))])
+
+    def note(self, notice: Notice) -> None:
+        self._run(
+            "INSERT INTO notices VALUES (?, ?, ?, ?) ON CONFLICT (kind, login)"
+            " DO UPDATE SET count = notices.count + excluded.count, time = excluded.time",
+            *msgspec.structs.astuple(notice),
+        )
+
+    def receive(self, name: str) -> bool:
+        """Record that a spool file is being appended. False if it has been before."""
+        query = "INSERT INTO receipts VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING name"
+        return bool(self._run(query, name, time.time()))
 
     def finish(self) -> None:
+        if self.position // EXPIRE_EVERY != self._start // EXPIRE_EVERY:
+            for table, days in LIFETIMES.items():
+                self._run(f"DELETE FROM {table} WHERE time < ?", time.time() - days * DAY)
         self._run(
-            "UPDATE head SET position = ?, rebuild = ?, token = ?, recipe = ?, tally = ?",
-            *(self.position, self._rebuild, self._token, self.recipe),
+            "UPDATE head SET position = ?, rebuild = ?, token = ?, recipe = ?, keep = ?, tally = ?",
+            *(self.position, self._rebuild, self._token, self.recipe, self.keep),
             msgspec.json.encode(self.tally).decode(),
         )
 
-    def _refusal(
-        self, lesson: Lesson, old: InForce | None, forgotten: float | None, late: bool
-    ) -> Outcome | None:
-        """Why a lesson changes no label, if it does not."""
-        swept = lesson.origin == "sweep"
-        if lesson.origin == "client":  # the teacher's latest word replaces one that still waits
-            self._run("DELETE FROM held WHERE name = ?", held_name(lesson))
-        if old and old.spam == lesson.spam:
-            if old.origin == "sweep" and not swept:  # from now on it is a person's lesson
-                update = "UPDATE lessons SET teacher = ?, origin = ? WHERE seq = ?"
-                self._run(update, lesson.teacher, lesson.origin, old.seq)
-            return "known"
-        decided = old.time if old else forgotten
-        if decided is None:
-            return None
-        if swept:  # only its own reading of the same mailbox is the sweep's to change
-            own = old and old.origin == "sweep" and old.teacher == lesson.teacher
-            return None if own else "overruled"
-        by_person = not old or old.origin != "sweep"
-        return "overruled" if late and by_person and lesson.time < decided else None
-
-    def _ration(self, lesson: Lesson, old: InForce | None) -> Outcome | None:
-        """What becomes of a lesson past its teacher's daily limit."""
-        swept = lesson.origin == "sweep"
-        if swept and self._run("SELECT 1 FROM held WHERE identity = ?", lesson.identity):
-            return "held"
-        if old and old.teacher == lesson.teacher and not swept:
-            return None  # anyone may take their own lesson back
-        ((count,),) = self._run(
-            "SELECT count(*) FROM lessons WHERE origin <> 'admin' AND teacher = ? AND time > ?"
-            " AND origin = ? AND replaced = 0",
-            *(lesson.teacher, lesson.time - DAY, lesson.origin),
+    def _mark_unless_others_remain(self, gone: set[Row]) -> None:
+        """Mark each (identity, login) forgotten: for everyone, if nobody else has taught it."""
+        left, now = self.dossiers([identity for identity, _ in gone]), time.time()
+        self.mark_forgotten(
+            (identity, login if left[identity].lessons or left[identity].held else EVERYONE, now)
+            for identity, login in gone
         )
-        if count < self._settings.daily_limit:
-            return None
-        if swept and not lesson.spam:
-            return "over_limit"
-        self.hold(lesson)
-        return "held"
 
-    def _delete(self, seqs: list[int]) -> None:
-        for table in ("lessons", "texts"):
-            self.database.run_in(f"DELETE FROM {table} WHERE seq IN ({{}})", seqs)
+    def _erase(self, identities: Sequence[bytes]) -> set[bytes]:
+        """Every lesson about these messages. Returns those that had any."""
+        query = "DELETE FROM lessons WHERE identity IN ({}) RETURNING seq, identity"
+        rows = self._run_in(query, identities)
+        self._run_in("DELETE FROM texts WHERE seq IN ({})", [seq for seq, _ in rows])
+        return {identity for _, identity in rows}
+
+    def _delete(self, where: str, *values: object) -> set[Row]:
+        """The lessons that meet a condition. Returns their (identity, login)."""
+        rows = self._run(
+            f"DELETE FROM lessons WHERE {where} RETURNING seq, identity, login", *values
+        )
+        self._run_in("DELETE FROM texts WHERE seq IN ({})", [row[0] for row in rows])
+        return {row[1:] for row in rows}
 
     def _run(self, statement: str, *parameters: object) -> list[Row]:
         self._flush()
         return self.database.run(statement, parameters)
+
+    def _run_in(self, statement: str, values: Sequence[object]) -> list[Row]:
+        self._flush()
+        return self.database.run_in(statement, values)
 
     def _flush(self) -> None:
         if self._lessons:

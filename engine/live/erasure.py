@@ -1,54 +1,45 @@
 """Take lessons back, and erase their text from the journal, its log, the spool and snapshots."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 
-from ..journal.database import JournalError
 from ..journal.journal import Journal
-from ..journal.records import Lesson
-from ..journal.writer import Ledger
-from ..training.review import Selection, discard
-from ..training.spool import collect
-from ..training.teacher import Teacher
+from ..journal.records import Selection
+from ..journal.schema import JournalError
 from .snapshot import Snapshot
-
-
-def identities_of(raws: Iterable[bytes], attached: bool = False) -> list[bytes]:
-    """Those under which training would have filed these messages."""
-    lessons = (one for raw in raws for one in Teacher("").lessons(raw, False, attached))
-    return [lesson.identity for lesson in lessons if isinstance(lesson, Lesson)]
 
 
 def erase(journal: Journal, which: Sequence[bytes] | Selection) -> int:
     """Forget messages by identity, or a selection of lessons. Returns how many were known.
 
-    Running it again finishes an erasure that was cut short.
+    Collect the spool first, to bring its lessons within reach. Running it again finishes an
+    erasure that was cut short.
     """
-    journal.folder.require_ours()
-    collect(journal)  # that empties the spool, and brings its lessons within reach
-    with journal.writing() as ledger:
+    journal.verify()  # the snapshots must stay if no rebuild could replace them
+    with journal.writing() as writer:
         if isinstance(which, Selection):
-            count = _forget_selection(ledger, which)
+            count = writer.forget_selection(which)
         else:
-            count = ledger.forget(list(dict.fromkeys(which)))
+            count = writer.forget(list(dict.fromkeys(which)))
     discard_snapshots(journal)
+    scrub(journal)
+    return count
+
+
+def discard(journal: Journal, selection: Selection) -> int:
+    """Erase held lessons, and give their space back. Returns their number."""
+    with journal.writing() as writer:
+        count = writer.discard(selection)
+    scrub(journal)
+    return count
+
+
+def scrub(journal: Journal) -> None:
     try:
         with journal.connected() as database:
             database.scrub()
     except JournalError as error:
-        raise JournalError(f"forgotten, but still on disk: {error}; run it again") from None
-    return count
-
-
-def _forget_selection(ledger: Ledger, selection: Selection) -> int:
-    """What others have taught about the same messages since then stays."""
-    where, values = selection.where()
-    rows = ledger.database.run(f"SELECT identity, replaced FROM lessons WHERE {where}", values)
-    held = discard(ledger, selection)
-    in_force = ledger.forget([identity for identity, replaced in rows if not replaced])
-    if rows and not in_force:
-        ledger.rebuild("forget")
-    return held + len({identity for identity, _ in rows})
+        raise JournalError(f"deleted, but still on disk: {error}; run it again") from None
 
 
 def discard_snapshots(journal: Journal) -> None:

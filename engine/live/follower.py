@@ -1,46 +1,24 @@
 """Keep an engine equal to a journal: the latest rebuild's lessons interleaved, then the rest.
 
-A journal only grows, except in the step that appends a rebuild. So whatever a follower reads is
-right for as long as the rebuild that it started from is still the latest.
+What the models learn only grows, except in the step that appends a rebuild. So whatever a follower
+reads is right for as long as the rebuild that it started from is still the latest.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import Protocol, Self
 
-from msgspec import Struct
-
+from ..engine import Engine
 from ..journal.records import Entry, Head
 from ..journal.schedule import interleave
 from ..message import Message
-
-if TYPE_CHECKING:  # training reads the head, and loads nothing of the models
-    from ..engine import Engine
+from .mark import Mark
 
 RELABEL_ROUNDS = 6  # times that a relabel is taught at most
 RELABEL_MARGIN = 2.3  # ln odds for its label that are enough: just over the default threshold
 
 
-class Mark(Struct, frozen=True):
-    """How far an engine has followed a journal."""
-
-    token: str
-    position: int
-    time: float = 0.0  # of the lesson there, which tells a journal from an older copy of itself
-
-    def is_astray(self, log: "Log", head: Head) -> bool:
-        """Whether newer lessons alone do not lead from here to `head`: it takes a rebuild."""
-        if self.token != head.token or self.position > head.position:
-            return True
-        if self.position == head.rebuild:
-            return False
-        last = log.entries(self.position - 1, self.position)
-        return not last or last[0].time != self.time
-
-
-class Log(Protocol):
+class LessonSource(Protocol):
     """What a follower reads of a journal."""
-
-    def head(self) -> Head: ...
 
     def entries(self, after: int, upto: int) -> list[Entry]:
         """The lessons in a range of positions, in order."""
@@ -50,30 +28,47 @@ class Log(Protocol):
 
 
 class Follower:
-    def __init__(self, engine: "Engine", mark: Mark) -> None:
+    """An engine, and how far it has followed the journal.
+
+    Without a `mark` it is a stopgap: it scores and learns, but equals no state of the journal.
+    """
+
+    def __init__(self, engine: Engine, mark: Mark | None = None) -> None:
         self.engine = engine
         self.mark = mark
+        self.position = mark.position if mark else 0
 
     @classmethod
-    def rebuild(cls, engine: "Engine", log: Log, head: Head) -> Self:
+    def rebuild(cls, engine: Engine, source: LessonSource, head: Head) -> Self:
         """Teach an empty engine what the latest rebuild keeps."""
-        if kept := interleave(log.entries(0, head.rebuild)):
-            engine.learn_batch((message, entry.spam) for entry, message in log.messages(kept))
+        if kept := interleave([one for one in source.entries(0, head.rebuild) if one.learned]):
+            engine.learn_batch((message, entry.spam) for entry, message in source.messages(kept))
         return cls(engine, Mark(head.token, head.rebuild))
 
-    def steps(self, log: Log, head: Head) -> Iterator[None]:
+    def leads_to(self, source: LessonSource, head: Head) -> bool:
+        """Whether newer lessons alone bring it to `head`, without a rebuild."""
+        return self.mark is not None and leads_to(self.mark, source, head)
+
+    def steps(self, source: LessonSource, head: Head) -> Iterator[None]:
         """Learn the lessons up to `head` on-line, pausing after each."""
-        for entry, message in log.messages(log.entries(self.mark.position, head.position)):
+        entries = source.entries(self.position, head.position)
+        for entry, message in source.messages([one for one in entries if one.learned]):
             if entry.relabel:
                 self._relabel(message, entry.spam)
             else:
                 self.engine.learn(message, entry.spam)
-            self.mark = Mark(self.mark.token, entry.seq, entry.time)
+            self._reach(entry)
             yield
+        if entries and not entries[-1].learned:
+            self._reach(entries[-1])
 
-    def advance(self, log: Log, head: Head) -> None:
-        for _ in self.steps(log, head):
+    def advance(self, source: LessonSource, head: Head) -> None:
+        for _ in self.steps(source, head):
             pass
+
+    def _reach(self, entry: Entry) -> None:
+        self.position = entry.seq
+        self.mark = self.mark and Mark(self.mark.token, entry.seq, entry.time)
 
     def _relabel(self, message: Message, spam: bool) -> None:
         """A model cannot unlearn, so until the rebuild the new label must outweigh the old."""
@@ -86,3 +81,12 @@ class Follower:
             opinion = engine.model.judge(message)
             if moved * opinion.log_odds - spam * opinion.caution >= RELABEL_MARGIN:
                 break
+
+
+def leads_to(mark: Mark, source: LessonSource, head: Head) -> bool:
+    if mark.token != head.token or mark.position > head.position:
+        return False
+    if mark.position == head.rebuild:
+        return True
+    last = source.entries(mark.position - 1, mark.position)
+    return bool(last) and last[0].time == mark.time

@@ -8,31 +8,34 @@ from msgspec import Struct
 
 from ..journal.folder import Folder, lock
 
-RECORD_BYTES = 256  # rewritten in place, which works on a full disk too
+TROUBLE_LENGTH = 300
+RECORD_BYTES = 2048  # rewritten in place, which works on a full disk too
 
 
-class Standing(Struct, frozen=True):
+class DaemonStatus(Struct, frozen=True):
     pid: int
     position: int
-    token: str
+    token: str | None  # of the rebuild that its models follow; None while they are a stopgap
+    trouble: str | None = None  # why it is not following the journal
 
 
 class Presence:
     def __init__(self, folder: Folder) -> None:
         self._path = folder.path / f"{os.urandom(6).hex()}.daemon"
         self._descriptor: int | None = None
-        self._last: Standing | None = None
+        self._last: DaemonStatus | None = None
         with suppress(OSError):
             self._descriptor = folder.create(self._path)
             lock(self._descriptor, wait=True)
         daemons(folder)
 
-    def tell(self, position: int, token: str) -> None:
-        standing = Standing(os.getpid(), position, token)
-        if self._descriptor is not None and standing != self._last:
+    def tell(self, position: int, token: str | None, trouble: str | None) -> None:
+        said = trouble and trouble.encode(errors="replace").decode()[:TROUBLE_LENGTH]
+        status = DaemonStatus(os.getpid(), position, token, said)
+        if self._descriptor is not None and status != self._last:
             with suppress(OSError):
-                os.pwrite(self._descriptor, msgspec.json.encode(standing).ljust(RECORD_BYTES), 0)
-                self._last = standing
+                os.pwrite(self._descriptor, msgspec.json.encode(status).ljust(RECORD_BYTES), 0)
+                self._last = status
 
     def close(self) -> None:
         if self._descriptor is not None:
@@ -41,14 +44,14 @@ class Presence:
             os.close(self._descriptor)
 
 
-def daemons(folder: Folder) -> list[Standing]:
+def daemons(folder: Folder) -> list[DaemonStatus]:
     """Those that follow this folder now. The files of dead ones are removed."""
     found = []
     for path in folder.path.glob("*.daemon"):
         with suppress(OSError, ValueError), open(path, "rb") as file:
-            standing = msgspec.json.decode(file.read(RECORD_BYTES), type=Standing)
+            status = msgspec.json.decode(file.read(RECORD_BYTES), type=DaemonStatus)
             if lock(file.fileno()):
                 path.unlink()
             else:
-                found.append(standing)
+                found.append(status)
     return found

@@ -1,52 +1,63 @@
-"""A rebuild in a process of its own, at the lowest priority, which leaves a snapshot.
+"""A rebuild in a process of its own, at the lowest priority.
 
 It shares no interpreter lock with the daemon, and its memory goes when it ends. The job arrives
 on standard input, where no password shows in a process list; when that closes, the process ends.
+It leaves the usual snapshot. Models that a newer rebuild has superseded are still better than the
+daemon's, but must not lie on disk: those go to standard output, which is a file without a name.
 """
 
-import math
 import os
+import pickle
 import subprocess
 import sys
+import tempfile
 import threading
-from contextlib import suppress
-
-import msgspec
-from msgspec import Struct
+from contextlib import closing, suppress
+from pathlib import Path
 
 from ..errors import SpamctlError
 from ..journal.folder import Folder
 from ..journal.journal import Journal
-from ..settings import Learning, Scoring
-from ..store.settings import Store
-from .loader import Builder
+from ..journal.schema import JournalError
+from ..settings import Scoring
+from . import snapshot
+from .follower import Follower
+from .loader import ModelLoader
+from .recipe import Recipe
 
 
-class Job(Struct, frozen=True):
-    state: bytes
-    learning: Learning
-    store: Store
-
-
-class Rebuilder:
-    def __init__(self, builder: Builder) -> None:
-        journal = builder.journal
-        job = Job(os.fsencode(journal.folder.path), builder.learning, journal.settings)
+class RebuildProcess:
+    def __init__(self, loader: ModelLoader) -> None:
+        """Raises OSError if it cannot be started."""
+        self._loader, journal = loader, loader.journal
+        self._output = tempfile.TemporaryFile(dir=journal.folder.path)  # noqa: SIM115
         command = [sys.executable, "-P", "-m", __name__]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0)
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=self._output)
         assert self._process.stdin
         self._input = self._process.stdin
         with suppress(BrokenPipeError):
-            self._input.write(msgspec.json.encode(job) + b"\n")
+            pickle.dump((journal.folder.path, journal.postgres, loader.recipe), self._input)
+            self._input.flush()
 
     @property
     def is_running(self) -> bool:
         return self._process.poll() is None
 
+    def result(self) -> Follower | None:
+        """Once it has ended: the models that it did not save, if any. Raises its JournalError."""
+        descriptor = self._output.fileno()
+        if self._process.returncode == JournalError.status:
+            raise JournalError(os.pread(descriptor, 1000, 0).decode(errors="replace"))
+        with suppress(OSError, ValueError), closing(snapshot.Snapshot(os.dup(descriptor))) as file:
+            return self._loader.restore(file)
+        return None
+
     def stop(self) -> None:
         self._process.kill()
         self._process.wait()
-        self._input.close()
+        with suppress(BrokenPipeError):
+            self._input.close()
+        self._output.close()
 
 
 def end_with_parent() -> None:
@@ -54,22 +65,27 @@ def end_with_parent() -> None:
     os._exit(1)
 
 
+def rebuild(state: Path, postgres: str, recipe: Recipe) -> None:
+    with closing(Journal(Folder(state), postgres)) as journal:
+        loader = ModelLoader(journal, recipe, Scoring(), copy=False)
+        # It takes no lock until the end: on a busy machine, a command would wait on it for ever.
+        follower = loader.rebuild()
+        loader.save(follower, wait=True)
+        if follower.mark and not (loader.saved and follower.leads_to(journal, journal.head())):
+            snapshot.dump(sys.stdout.buffer, recipe.text, follower.mark, follower.engine.state())
+
+
 def main() -> int:
     os.nice(19)
-    job = msgspec.json.decode(sys.stdin.buffer.readline(), type=Job)
+    job = pickle.load(sys.stdin.buffer)
     threading.Thread(target=end_with_parent, daemon=True).start()
-    journal = Journal(Folder(os.fsdecode(job.state)), job.store)
     try:
-        builder = Builder(journal, job.learning, Scoring(), copy=False)
-        # It takes no lock until the end: on a busy machine, a command would wait on it for ever.
-        # Superseded models would not be saved, so it starts over as often as it must.
-        builder.save(builder.rebuild(restarts=math.inf), wait=True)
-    except SpamctlError as error:  # the daemon meets the same trouble, and reports it
+        rebuild(*job)
+    except SpamctlError as error:  # the daemon reports it
+        print(error, end="")
         return error.status
-    except KeyboardInterrupt:
-        return 1
-    finally:
-        journal.close()
+    except (KeyboardInterrupt, OSError):
+        os._exit(1)  # on a full disk, even the last flush of standard output would fail
     return 0
 
 

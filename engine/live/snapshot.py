@@ -13,6 +13,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 import xxhash
@@ -21,7 +22,7 @@ from msgspec import Struct
 from ..journal.folder import Folder
 from ..models.arrays import allocate
 from ..models.base import State
-from .follower import Mark
+from .mark import Mark
 
 MAGIC = b"spamctl snapshot 1\n"
 TRAILER = struct.Struct(f"<QQ{len(MAGIC)}s")  # the label's length, the checksum, MAGIC
@@ -54,19 +55,11 @@ def write(folder: Folder, path: Path, recipe: str, mark: Mark, state: State) -> 
 
     Nothing is synced: after a power cut the checksum fails, and the journal makes another.
     """
-    label = Label(recipe, mark, {name: array.nbytes for name, array in state.items()})
-    text = msgspec.json.encode(label)
-    checksum = xxhash.xxh3_64(text)
     draft = path.with_suffix(".snapshot-draft")
     draft.unlink(missing_ok=True)
     try:
         with open(folder.create(draft), "wb") as file:
-            for name, start, _ in label.places():
-                for offset, block in _blocks(state[name], start, checksum):
-                    file.seek(offset)
-                    file.write(block)
-            file.seek(label.end)
-            file.write(text + TRAILER.pack(len(text), checksum.intdigest(), MAGIC))
+            dump(file, recipe, mark, state)
         draft.rename(path)
     except BaseException:
         with suppress(OSError):
@@ -74,11 +67,26 @@ def write(folder: Folder, path: Path, recipe: str, mark: Mark, state: State) -> 
         raise
 
 
+def dump(file: BinaryIO, recipe: str, mark: Mark, state: State) -> None:
+    label = Label(recipe, mark, {name: array.nbytes for name, array in state.items()})
+    text = msgspec.json.encode(label)
+    checksum = xxhash.xxh3_64(text)
+    for name, start, _ in label.places():
+        for offset, block in _blocks(state[name], start, checksum):
+            file.seek(offset)
+            file.write(block)
+    file.seek(label.end)
+    file.write(text + TRAILER.pack(len(text), checksum.intdigest(), MAGIC))
+    file.flush()
+
+
 class Snapshot:
     """An open file and its label. Anything wrong with it is an OSError or a ValueError."""
 
-    def __init__(self, path: Path) -> None:
-        self._descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    def __init__(self, file: Path | int) -> None:
+        """It takes over a descriptor."""
+        flags = os.O_RDONLY | os.O_NONBLOCK
+        self._descriptor = file if isinstance(file, int) else os.open(file, flags)
         try:
             self._read_label()
         except BaseException:
@@ -113,7 +121,10 @@ class Snapshot:
         if length > min(end, LABEL_BYTES):
             raise ValueError("its label is too long")
         self._text = os.pread(self._descriptor, length, end - length)
-        self.label = msgspec.json.decode(self._text, type=Label)
+        try:
+            self.label = msgspec.json.decode(self._text, type=Label)
+        except RecursionError:
+            raise ValueError("its label is nested too deeply") from None
         if min(self.label.arrays.values(), default=0) < 0 or self.label.end != end - length:
             raise ValueError("its label does not match its size")
 

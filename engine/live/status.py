@@ -5,11 +5,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ..journal import reports
 from ..journal.journal import Journal
-from ..journal.records import Head
-from ..journal.writer import ENTRY, entry
-from ..training import spool
-from .presence import Standing, daemons
+from ..journal.records import Head, Notice
+from ..training.spool import files_in
+from .presence import DaemonStatus, daemons
 from .snapshot import Snapshot
 
 RECENT = 1_000  # lessons
@@ -23,7 +23,7 @@ class Corrections(Struct, frozen=True):
     spam: int  # spam that had been missed
 
 
-class Saved(Struct, frozen=True):
+class SavedModels(Struct, frozen=True):
     """A snapshot. `behind` is how many lessons it lacks, or None if a rebuild has superseded it."""
 
     method: str
@@ -33,17 +33,12 @@ class Saved(Struct, frozen=True):
     behind: int | None
 
 
-class Daemon(Struct, frozen=True):
+class RunningDaemon(Struct, frozen=True):
     pid: int
     position: int
     lag: int  # journal entries
     rebuilding: bool
-
-
-class Rebuilt(Struct, frozen=True):
-    position: int
-    time: float
-    reason: str
+    trouble: str | None
 
 
 class Status(Struct, frozen=True):
@@ -55,30 +50,33 @@ class Status(Struct, frozen=True):
     lacking: dict[str, int]
     held: dict[str, int]  # by teacher
     queued: int  # files in the spool
+    set_aside: list[str]  # files that were found there and are of no use
+    notices: list[Notice]
     corrections: Corrections
     journal: str
     journal_bytes: int
     position: int
-    rebuild: Rebuilt | None
-    models: list[Saved]
-    daemons: list[Daemon]
+    keep: int  # lessons of each class that a rebuild keeps; 0 for all
+    rebuild: reports.Rebuilt | None
+    models: list[SavedModels]
+    daemons: list[RunningDaemon]
 
 
 def survey(journal: Journal, method: str, min_lessons: int) -> Status:
+    """Raises JournalError if the journal is damaged."""
     folder = journal.folder
+    journal.verify(texts=False)
     head = journal.head()
     with journal.connected() as database:
-        held = database.run("SELECT teacher, count(*) FROM held GROUP BY teacher ORDER BY 1")
-        recent = database.run(
-            f"SELECT {ENTRY} FROM lessons WHERE replaced = 0"
-            f" AND (verdict IS NOT NULL OR relabel = 1) ORDER BY seq DESC LIMIT {RECENT}"
-        )
-        last = database.run("SELECT seq, time, reason FROM rebuilds ORDER BY seq DESC LIMIT 1")
-        name, size = database.name, database.size()
-    labels = [one.spam for one in map(entry, recent) if one.corrected]
+        held, notices = reports.held_counts(database), reports.notices(database)
+        recent = reports.latest_with_verdicts(database, RECENT)
+        last, name = reports.last_rebuild(database), database.name
+        size = database.size() if journal.exists else 0
+    labels = [one.spam for one in recent if one.corrected]
     counts = {"ham": head.tally.ham, "spam": head.tally.spam}
     lacking = {label: min_lessons - n for label, n in counts.items() if n < min_lessons}
     snapshots = (_saved(path, head) for path in sorted(folder.path.glob("*.snapshot")))
+    names = files_in(folder.set_aside)
     return Status(
         state=str(folder.path),
         method=method,
@@ -86,19 +84,31 @@ def survey(journal: Journal, method: str, min_lessons: int) -> Status:
         ham=head.tally.ham,
         spam=head.tally.spam,
         lacking=lacking,
-        held=dict(held),
-        queued=len(spool.waiting(folder)),
+        held=held,
+        queued=len(files_in(folder.spool)),
+        set_aside=[name.encode(errors="replace").decode() for name in names],
+        notices=notices,
         corrections=Corrections(len(recent), labels.count(False), labels.count(True)),
         journal=name,
         journal_bytes=size,
         position=head.position,
-        rebuild=Rebuilt(*last[0]) if last else None,
+        keep=head.keep,
+        rebuild=last,
         models=list(filter(None, snapshots)),
-        daemons=[_daemon(standing, head) for standing in daemons(folder)],
+        daemons=[_daemon(told, head) for told in daemons(folder)],
     )
 
 
-def _saved(path: Path, head: Head) -> Saved | None:
+def described(notice: Notice) -> str:
+    if notice.kind == "refused":
+        return f"lessons refused: {notice.count:,} of {notice.login}, who has too many held"
+    return (
+        f"lessons filed under the account {notice.login}, not the users that it named:"
+        f" {notice.count:,}; it is not in store.mail_accounts"
+    )
+
+
+def _saved(path: Path, head: Head) -> SavedModels | None:
     with suppress(OSError, ValueError), closing(Snapshot(path)) as file:
         parts: dict[str, int] = {}
         for name, size in file.label.arrays.items():
@@ -106,11 +116,11 @@ def _saved(path: Path, head: Head) -> Saved | None:
                 parts[owner] = parts.get(owner, 0) + size
         mark = file.label.mark
         behind = head.position - mark.position if mark.token == head.token else None
-        return Saved(path.stem, path.stat().st_blocks * 512, parts, mark.position, behind)
+        return SavedModels(path.stem, path.stat().st_blocks * 512, parts, mark.position, behind)
     return None
 
 
-def _daemon(standing: Standing, head: Head) -> Daemon:
-    rebuilding = standing.token != head.token
-    lag = max(int(rebuilding), head.position - standing.position)
-    return Daemon(standing.pid, standing.position, lag, rebuilding)
+def _daemon(told: DaemonStatus, head: Head) -> RunningDaemon:
+    rebuilding = told.token != head.token
+    lag = max(int(rebuilding), head.position - told.position)
+    return RunningDaemon(told.pid, told.position, lag, rebuilding, told.trouble)

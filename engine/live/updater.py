@@ -6,21 +6,22 @@ is logged once and tried again, while the models at hand go on scoring.
 
 import threading
 from contextlib import suppress
-from time import monotonic, sleep
+from time import monotonic, sleep, thread_time
 
 from ..errors import SpamctlError
-from ..journal.database import JournalError
 from ..journal.records import Head
+from ..store.settings import Store
 from ..training.spool import drain
 from .erasure import discard_snapshots
-from .follower import Follower, Mark
-from .loader import Builder, log, recipe_of
+from .follower import Follower
+from .loader import ModelLoader, log
 from .presence import Presence
-from .rebuilder import Rebuilder
+from .rebuilder import RebuildProcess
 
 POLL = 0.1  # seconds
 RETRY = 0.5  # seconds after the journal failed
-REBUILD_RETRY = 30.0  # seconds after anything else did
+FIRST_BACK_OFF, LONGEST_BACK_OFF = 2.0, 3600.0  # seconds after a rebuild failed; it doubles
+SPOOL_SHARE = 0.05  # of its time, at most, goes on spool files that it can do nothing with
 SMALL = 300  # lessons that are rebuilt here in less time than a process takes to start
 STOPGAP = 100  # the longest backlog that old models learn while they wait to be replaced
 SAVE_LESSONS = 1_000
@@ -33,23 +34,36 @@ class StoppedError(Exception):
     """Ends a long job early, because the daemon is stopping."""
 
 
-class Keeper:
-    """`follower` is always the one to score with. `builder` is the thread's alone once started."""
+class BackOff:
+    """When a rebuild that has failed may be tried again. A newer rebuild is tried at once."""
 
-    def __init__(self, builder: Builder, follower: Follower) -> None:
+    def __init__(self, token: str, error: Exception, last: "BackOff | None") -> None:
+        self.token, self.error = token, error
+        self.pause: float = min(2 * last.pause, LONGEST_BACK_OFF) if last else FIRST_BACK_OFF
+        self.until = monotonic() + self.pause
+
+
+class BackgroundUpdater:
+    """`follower` is always the one to score with. `loader` is the thread's alone once started.
+
+    If it `declares`, it records its recipe and retention in the journal as the site's.
+    """
+
+    def __init__(
+        self, loader: ModelLoader, settings: Store, follower: Follower, declares: bool
+    ) -> None:
         self.follower = follower
         self.trouble: str | None = None  # why it is not following, if it is not
-        self._end = follower.mark.position  # of the journal, when last seen
-        self._builder = self._wanted = builder
-        self._recipe = builder.recipe  # that of `follower`
-        self._declared = False
-        self._rebuilder: Rebuilder | None = None
-        self._rebuilding = ""  # the token that it was started for
-        self._tidied = follower.mark.token
+        self._end = follower.position  # of the journal, when last seen
+        self._loader, self._settings = self._wanted = loader, settings
+        self._declares = self._undeclared = declares
+        self._rebuilder: RebuildProcess | None = None
+        self._failure: BackOff | None = None
+        self._tidied = follower.mark.token if follower.mark else None
         self._saved_at = monotonic() - SAVE_SOON
-        self._rebuild_after = 0.0
-        self._presence = Presence(builder.journal.folder)
-        self._presence.tell(follower.mark.position, follower.mark.token)
+        self._spool_due = 0.0
+        self._presence = Presence(loader.journal.folder)
+        self._tell()
         self._stopping = False
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._run, name="follower", daemon=True)
@@ -58,15 +72,15 @@ class Keeper:
     @property
     def lag(self) -> int:
         """Journal entries that the models in use have yet to take in; a rebuild is one."""
-        mark = self.follower.mark
-        return max(self._end - mark.position, 0 if mark.token else 1)
+        follower = self.follower
+        return max(self._end - follower.position, 0 if follower.mark else 1)
 
     def wake(self) -> None:
         self._wake.set()
 
-    def reconfigure(self, builder: Builder) -> None:
-        self._wanted = builder
-        self.follower.engine.scoring = builder.scoring
+    def reconfigure(self, loader: ModelLoader, settings: Store) -> None:
+        self._wanted = loader, settings
+        self.follower.engine.scoring = loader.scoring
         self.wake()
 
     def stop(self) -> None:
@@ -81,115 +95,120 @@ class Keeper:
             pause = POLL
             try:
                 self._step()
-                if monotonic() >= self._rebuild_after:
-                    self._note(None)
+                self._note(self._failure.error if self._failure else None)
             except StoppedError:
                 break
             except Exception as error:
                 self._note(error)
                 pause = RETRY
-            self._presence.tell(self.follower.mark.position, self.follower.mark.token)
+            self._tell()
             self._wake.wait(pause)
         self._stop_rebuilder()
         if self.trouble is None:
             self._save(at_once=True)
-        self._builder.journal.close()
+        self._loader.journal.close()
         self._presence.close()
 
     def _step(self) -> None:
-        if self._wanted is not self._builder:
+        if self._wanted[0] is not self._loader:
             self._adopt_settings()
-        journal = self._builder.journal
+        journal = self._loader.journal
         # Following comes before writing, which a locked journal or a full disk would hold up.
-        self._follow()
-        if not self._declared:
-            journal.declare(self._builder.recipe)
-            self._declared = True
-        for _ in drain(journal):
-            self._follow()
+        head = self._follow()
+        if self._undeclared or (self._declares and not head.recipe):
+            journal.declare(self._loader.recipe.text, self._settings.keep)
+            self._undeclared = False
+        if monotonic() >= self._spool_due:
+            idle_since = thread_time()
+            for warnings in drain(journal, self._settings):
+                for warning in warnings:
+                    log.warning("%s", warning)
+                self._follow()
+                self._breathe()
+                idle_since = thread_time()
+            self._spool_due = monotonic() + (thread_time() - idle_since) / SPOOL_SHARE
 
     def _adopt_settings(self) -> None:
-        old, new = self._builder, self._wanted
+        old, (new, self._settings) = self._loader, self._wanted
         old.journal.close()
-        if (new.recipe, new.journal.settings) != (old.recipe, old.journal.settings):
+        if (new.recipe.text, new.journal.postgres) != (old.recipe.text, old.journal.postgres):
             self._stop_rebuilder()
-        if new.recipe == old.recipe:
+        if new.recipe.text == old.recipe.text:
             new.saved = old.saved
-        self._builder, self._declared, self._rebuild_after = new, False, 0.0
+        else:
+            self.follower.mark = None
+        self._loader, self._undeclared, self._failure = new, self._declares, None
         self.follower.engine.scoring = new.scoring
 
-    def _follow(self) -> None:
-        builder, journal = self._builder, self._builder.journal
+    def _follow(self) -> Head:
+        loader, journal, follower = self._loader, self._loader.journal, self.follower
         head = journal.head()
         self._end = head.position
-        if self._recipe == builder.recipe and not self.follower.mark.is_astray(journal, head):
-            self._stop_rebuilder()
-            self._learn(head)
+        if follower.leads_to(journal, head):
+            self._learn(follower, head)
             self._save()
-            if self._tidied != head.token and builder.saved and builder.saved.token == head.token:
+            if self._tidied != head.token and loader.saved and loader.saved.token == head.token:
                 discard_snapshots(journal)  # the rebuild may be for a `forget` on another server
                 self._tidied = head.token
         else:
-            # These models are only a stopgap now. A bulk of one class would skew them.
-            self.follower.mark = Mark("", self.follower.mark.position)
-            if self.lag <= STOPGAP:
-                self._learn(head)
-            self.follower.mark = Mark("", head.position)
-            if monotonic() >= self._rebuild_after:
-                self._replace(head)
+            follower.mark = None
+            if self.lag <= STOPGAP:  # a bulk of one class would skew it
+                self._learn(follower, head)
+            follower.position = head.position
+            self._replace(head)
+        return head
 
-    def _learn(self, head: Head) -> None:
-        if self.follower.mark.position < head.position:
-            for _ in self.follower.steps(self._builder.journal, head):
+    def _learn(self, follower: Follower, head: Head) -> None:
+        if follower.position < head.position:
+            for _ in follower.steps(self._loader.journal, head):
                 self._breathe()
 
     def _replace(self, head: Head) -> None:
         """Take the next step towards new models."""
         try:
-            follower = self._rebuilt(head)
-        except (JournalError, StoppedError):
+            if follower := self._rebuilt(head):
+                # Catch up first, so that no lesson that was in use goes out of use.
+                self._learn(follower, latest := self._loader.journal.head())
+                if not follower.leads_to(self._loader.journal, latest):
+                    follower.mark = None
+        except StoppedError:
             raise
-        except Exception:
-            self._rebuild_after = monotonic() + REBUILD_RETRY
+        except Exception as error:
+            self._stop_rebuilder()
+            self._failure = BackOff(head.token, error, self._failure)
             raise
         if follower:
-            # Catch up first, so that no lesson that was in use goes out of use.
-            for _ in follower.steps(self._builder.journal, self._builder.journal.head()):
-                self._breathe()
-            follower.engine.scoring = self._wanted.scoring
-            self.follower, self._recipe = follower, self._builder.recipe
-            log.info(
-                "rebuilt the models from %d lessons", follower.engine.ham + follower.engine.spam
-            )
+            engine = follower.engine
+            engine.scoring = self._wanted[0].scoring
+            self.follower, self._failure = follower, None
+            log.info("rebuilt the models from %d lessons", engine.ham + engine.spam)
 
     def _rebuilt(self, head: Head) -> Follower | None:
-        builder = self._builder
-        running = self._rebuilder and self._rebuilder.is_running
-        if follower := builder.load(head):  # from that process, or from a command that was quicker
+        loader, process, failure = self._loader, self._rebuilder, self._failure
+        if failure and failure.token == head.token and monotonic() < failure.until:
+            return None
+        has_ended = process is not None and not process.is_running
+        # A snapshot may be from that process, or from a command that was quicker.
+        follower = loader.load(head) or (process.result() if process and has_ended else None)
+        if follower or has_ended:
             self._stop_rebuilder()
-            return follower
-        if running:
+        elif process:
             return None
-        tried = self._rebuilder is not None and self._rebuilding == head.token
-        self._stop_rebuilder()
-        if (recipe := recipe_of(builder.learning)) != builder.recipe:  # a rule file was edited
-            builder.recipe, self._declared = recipe, False
-            return None
-        if head.tally.total > SMALL and not tried:
+        elif head.tally.total > SMALL:
             with suppress(OSError):
-                self._rebuilder, self._rebuilding = Rebuilder(builder), head.token
+                self._rebuilder = RebuildProcess(loader)
                 return None
-        # If the other process left no snapshot, as on a full disk, it has to be done here.
-        return builder.rebuild(lambda *_: self._breathe())
+        # If the other process left nothing, as on a full disk, it has to be done here.
+        return follower or loader.rebuild(lambda *_: self._breathe())
 
     def _save(self, at_once: bool = False) -> None:
-        mark, saved = self.follower.mark, self._builder.saved
-        if mark == saved or not mark.token or self._recipe != self._builder.recipe:
+        mark, saved = self.follower.mark, self._loader.saved
+        if mark is None or mark == saved:
             return
         last = saved.position if saved and saved.token == mark.token else None
         pressing = last is None or mark.position - last >= SAVE_LESSONS
         if at_once or monotonic() - self._saved_at >= (SAVE_SOON if pressing else SAVE_AFTER):
-            self._builder.save(self.follower)
+            self._loader.save(self.follower)
             self._saved_at = monotonic()
 
     def _breathe(self) -> None:
@@ -202,6 +221,10 @@ class Keeper:
         if self._rebuilder:
             self._rebuilder.stop()
             self._rebuilder = None
+
+    def _tell(self) -> None:
+        mark = self.follower.mark
+        self._presence.tell(self.follower.position, mark.token if mark else None, self.trouble)
 
     def _note(self, error: Exception | None) -> None:
         if error and self.trouble != str(error):

@@ -10,6 +10,7 @@ from . import limits
 from ._fields import decode_words, first_value
 from ._walk import Walker
 from .canonical import canonical_fields, is_kept
+from .delivery import delivered_as_spam
 from .derived import Derivable
 from .part import MESSAGE_TYPES, Field, Link, Part
 
@@ -32,6 +33,8 @@ class Message(Derivable):
     def __init__(self, parse: Callable[[], Parsed]) -> None:
         super().__init__()
         self._parse = parse
+        # Whether it was delivered as spam. None if it bore no verdict, or was not identified.
+        self.flagged: bool | None = None
 
     @cached_property
     def _parsed(self) -> Parsed:
@@ -153,10 +156,13 @@ class Reader:
 
 
 def read(raw: bytes, identify: bool = False) -> Message:
-    """Read a whole message. `identify` also digests its attachments, for `Message.identity`."""
+    """Read a whole message. `identify` adds what a lesson needs: `identity` and `flagged`."""
     reader = Reader(identify)
     reader.feed(raw)
-    return reader.finish()
+    message = reader.finish()
+    if identify:
+        message.flagged = delivered_as_spam(raw)
+    return message
 
 
 def read_lazily(raw: bytes) -> Message:

@@ -14,6 +14,9 @@ class Store(Section, frozen=True):
     postgres: str = ""
     keep: Annotated[int, Meta(ge=100)] = 50_000  # lessons of each class that a rebuild keeps
     daily_limit: Annotated[int, Meta(ge=0)] = 100  # a user's lessons in 24 hours; the rest wait
+    # How many of a user's lessons may wait, and their size in all. The rest are refused.
+    held_limit: Annotated[int, Meta(ge=0, le=10**9)] = 5_000
+    held_mb: Annotated[int, Meta(ge=0, le=10**6)] = 32
     # Unix accounts that act for many users, and so are believed when they name one.
     mail_accounts: tuple[str, ...] = ("vmail", "www-data")
 

@@ -3,6 +3,7 @@
 Anyone who can reach it can add a file, but only the state's owner can list or read them. A file
 is one line that names its format, then a MessagePack array of lessons. Its writer holds a lock on
 it until it is complete, and its author and age are taken from the file system, not from its word.
+Any other file is set aside: never deleted, and never read again.
 """
 
 import os
@@ -10,24 +11,41 @@ import pwd
 import stat
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from ..journal.folder import Folder, lock, opened_folder
 from ..journal.journal import Journal
-from ..journal.records import Lesson, Summary, learned
-from ..journal.writer import DAY
+from ..journal.records import Lesson, Notice, login_of
 from ..store.settings import Store
+from .admission import admit
+from .outcomes import learned
+from .quota import Quotas
 from .teacher import NAME_LENGTH
 
 FORMAT = b"spamctl spool "
 MAGIC = FORMAT + b"1\n"
 FILE_BYTES = 64 << 20  # several times a trainer's largest batch
+FILE_LESSONS = 10_000  # likewise
 FILES_AT_ONCE = 200
+LESSON_BYTES = 4_000  # what each lesson counts for in a transaction, besides its text
 CLOCK_LEEWAY = 60  # seconds by which a lesson may be older than its file
 IDENTITY_BYTES = 64
-RECEIPT_LIFE = 90 * DAY
+
+
+class BadFileError(Exception):
+    """Why a file in the spool is of no use."""
+
+
+class Queued(Struct, frozen=True):
+    """The lessons of one file."""
+
+    name: str
+    lessons: list[Lesson]
+    unbelieved: Notice | None
 
 
 def account_name(uid: int) -> str:
@@ -57,121 +75,136 @@ def drop(folder: Folder, lessons: Sequence[Lesson]) -> None:
         raise
 
 
-def waiting(folder: Folder) -> list[str]:
-    """The names of the files, oldest first."""
+def files_in(path: Path) -> list[str]:
+    """The names of the files in the spool, or of those set aside, oldest first."""
     try:
-        with os.scandir(folder.spool) as found:
+        with os.scandir(path) as found:
             return sorted(one.name for one in found if not one.is_dir(follow_symlinks=False))
     except OSError:
         return []
 
 
-def drain(journal: Journal, wait: bool = True) -> Iterator[None]:
-    """Append what is queued, each file exactly once, pausing after each transaction.
+def drain(journal: Journal, settings: Store, wait: bool = True) -> Iterator[list[str]]:
+    """Append what is queued, each file exactly once. After each step it yields any warnings.
 
     Without `wait`, another process that is already at it is left to finish. A spool that cannot be
     cleared is tried again by the next caller.
     """
     folder = journal.folder
-    if not waiting(folder):
+    if not (names := files_in(folder.spool)):
         return
     with (
         suppress(OSError),
         folder.locked("spool", wait) as alone,
         opened_folder(folder.spool) as spool,
     ):
-        names = iter(waiting(folder) if alone else ())
-        while batch := _next_batch(names, spool, folder, journal.settings):
-            _append(journal, batch)
-            for name in batch:
-                os.unlink(name, dir_fd=spool)
-            yield
+        batch: list[Queued] = []
+        size = 0
+        for name in names if alone else ():
+            try:
+                if file := _read(name, spool, folder, settings):
+                    batch.append(file)
+                    size += sum(len(lesson.stored) + LESSON_BYTES for lesson in file.lessons)
+            except BadFileError as error:
+                yield _set_aside(name, spool, folder, error)
+            except OSError:  # unreadable files stay, and `status` counts them
+                pass
+            if batch and (name is names[-1] or len(batch) >= FILES_AT_ONCE or size >= FILE_BYTES):
+                warnings = _append(journal, settings, batch)
+                while batch:
+                    os.unlink(batch.pop().name, dir_fd=spool)
+                size = 0
+                yield warnings
 
 
-def collect(journal: Journal, wait: bool = True) -> None:
-    for _ in drain(journal, wait):
-        pass
+def collect(journal: Journal, settings: Store, wait: bool = True) -> list[str]:
+    """All of `drain`, and its warnings."""
+    return [warning for some in drain(journal, settings, wait) for warning in some]
 
 
-def _next_batch(
-    names: Iterator[str], spool: int, folder: Folder, settings: Store
-) -> dict[str, list[Lesson]]:
-    batch, size = {}, 0
-    for name in names:
-        with suppress(OSError):  # unreadable files stay, and `status` counts them
-            if (lessons := _read(name, spool, folder, settings)) is None:
+def _append(journal: Journal, settings: Store, batch: list[Queued]) -> list[str]:
+    warnings = []
+    with journal.writing() as writer:
+        writer.propose_keep(settings.keep)
+        quotas = Quotas(writer, settings)
+        for file in batch:
+            if not writer.receive(file.name):
                 continue
-            if not lessons:
-                os.unlink(name, dir_fd=spool)
-                continue
-            batch[name] = lessons
-            size += sum(len(lesson.stored) for lesson in lessons)
-        if len(batch) >= FILES_AT_ONCE or size >= FILE_BYTES:
-            break
-    return batch
+            summary = admit(writer, file.lessons, quotas, late=True)
+            writer.settle(learned(summary))
+            if file.unbelieved:
+                writer.note(file.unbelieved)
+            if count := summary["refused"]:
+                teacher = file.lessons[-1].teacher
+                warnings.append(f"lessons refused: {count} of {teacher!a}, who has too many held")
+    return warnings
 
 
-def _append(journal: Journal, batch: dict[str, list[Lesson]]) -> None:
-    now = time.time()
-    with journal.writing() as ledger:
-        database = ledger.database
-        done = database.run_in("SELECT name FROM receipts WHERE name IN ({})", list(batch))
-        fresh = [name for name in batch if (name,) not in done]
-        for name in fresh:
-            ledger.settle(learned(Summary(ledger.add(batch[name], late=True))))
-        database.insert("receipts", [(name, now) for name in fresh])
-        if int.from_bytes(os.urandom(1)) == 0:  # now and then: it reads the whole table
-            database.run("DELETE FROM receipts WHERE time < ?", [now - RECEIPT_LIFE])
-
-
-def _read(name: str, spool: int, folder: Folder, settings: Store) -> list[Lesson] | None:
-    """A file's lessons: none if it is rubbish, and None if it must be left for later."""
-    status = os.stat(name, dir_fd=spool, follow_symlinks=False)
-    if not (stat.S_ISREG(status.st_mode) and name.isascii()):
+def _set_aside(name: str, spool: int, folder: Folder, cause: BadFileError) -> list[str]:
+    try:
+        folder.make(folder.set_aside, 0o700)
+        with opened_folder(folder.set_aside) as aside:
+            os.rename(name, name, src_dir_fd=spool, dst_dir_fd=aside)
+    except OSError:  # as on a full disk: it stays, and `status` counts it
         return []
-    with _opened(name, spool) as descriptor:
+    return [f"the spool file {name!a} is set aside in {folder.set_aside}: {cause}"]
+
+
+def _read(name: str, spool: int, folder: Folder, settings: Store) -> Queued | None:
+    """None if the file must be left for later."""
+    if not stat.S_ISREG(os.stat(name, dir_fd=spool, follow_symlinks=False).st_mode):
+        raise BadFileError("it is not a plain file")
+    if not (name.isascii() and name.isprintable()):
+        raise BadFileError("no trainer gives a file such a name")
+    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=spool)
+    try:
         if not lock(descriptor):
             return None
         status = os.fstat(descriptor)
-        if status.st_size > FILE_BYTES or status.st_nlink != 1:
-            return []
-        data = os.pread(descriptor, status.st_size, 0)
-    if not data:  # its writer may be about to lock it
-        return [] if status.st_ctime < time.time() - CLOCK_LEEWAY else None
-    if not data.startswith(MAGIC):
-        return None if data.startswith(FORMAT) and b"\n" in data[:32] else []  # a later release's
-    try:
-        lessons = msgspec.msgpack.decode(memoryview(data)[len(MAGIC) :], type=list[Lesson])
-    except (msgspec.DecodeError, UnicodeError):  # its writer died, and so acknowledged nothing
-        return []
-    is_admin = status.st_uid in (0, os.stat(folder.path).st_uid)
-    return [
-        _vouched(lesson, status, is_admin, settings)
-        for lesson in lessons
-        if len(lesson.identity) <= IDENTITY_BYTES
-    ]
-
-
-def _vouched(lesson: Lesson, status: os.stat_result, is_admin: bool, settings: Store) -> Lesson:
-    """The lesson, with no more claimed for it than its file bears out."""
-    teacher, origin, when = (
-        lesson.teacher.replace("\0", "")[:NAME_LENGTH],
-        lesson.origin,
-        lesson.time,
-    )
-    if not is_admin:
-        account = account_name(status.st_uid)
-        origin = "client" if origin == "admin" else origin
-        teacher = teacher if account in settings.mail_accounts else account
-        if not status.st_ctime - CLOCK_LEEWAY < when < status.st_ctime + 1:
-            when = status.st_ctime
-    return msgspec.structs.replace(lesson, teacher=teacher, origin=origin, time=when)
-
-
-@contextmanager
-def _opened(name: str, spool: int) -> Iterator[int]:
-    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=spool)
-    try:
-        yield descriptor
+        if not status.st_size and status.st_ctime > time.time() - CLOCK_LEEWAY:
+            return None  # its writer may be about to lock it
+        lessons = _decode(descriptor, status.st_size)
     finally:
         os.close(descriptor)
+    return _vouched(name, lessons, status, folder, settings)
+
+
+def _decode(descriptor: int, size: int) -> list[Lesson]:
+    if (magic := os.pread(descriptor, len(MAGIC), 0)) != MAGIC:
+        raise BadFileError(
+            "it is from a later release" if magic.startswith(FORMAT) else "it holds no lessons"
+        )
+    if size > FILE_BYTES:
+        raise BadFileError(f"it is over {FILE_BYTES >> 20} MB")
+    try:
+        lessons = msgspec.msgpack.decode(os.pread(descriptor, size, len(MAGIC)), type=list[Lesson])
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise BadFileError("it is damaged or cut short") from None
+    if len(lessons) > FILE_LESSONS or any(len(one.identity) > IDENTITY_BYTES for one in lessons):
+        raise BadFileError("it holds more than any trainer writes")
+    return lessons
+
+
+def _vouched(
+    name: str, lessons: list[Lesson], status: os.stat_result, folder: Folder, settings: Store
+) -> Queued:
+    """The lessons, with no more claimed for them than their file bears out."""
+    account, made = account_name(status.st_uid), status.st_ctime
+    is_owners = status.st_uid in (0, os.stat(folder.path).st_uid)
+    may_name = is_owners or account in settings.mail_accounts
+    # A second link, as a backup by `cp -al` makes, could also be anyone's link to an admin's file.
+    is_admin = is_owners and status.st_nlink == 1
+    vouched, unbelieved = [], 0
+    for lesson in lessons:
+        teacher, origin, when = lesson.teacher.replace("\0", ""), lesson.origin, lesson.time
+        if not may_name:
+            unbelieved += origin != "admin" and login_of(teacher.partition("@")[0]) != account
+            teacher = account
+        if not is_admin:
+            origin = "client" if origin == "admin" else origin
+            when = when if made - CLOCK_LEEWAY < when < made + 1 else made
+        teacher = teacher[:NAME_LENGTH] or account
+        vouched.append(msgspec.structs.replace(lesson, teacher=teacher, origin=origin, time=when))
+    return Queued(
+        name, vouched, Notice("unbelieved", account, unbelieved, made) if unbelieved else None
+    )

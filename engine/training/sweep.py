@@ -18,8 +18,10 @@ from ..corpora.files import one_message, unpacked, unreadable
 from ..corpora.formats import NO_HEADER, has_header
 from ..corpora.mail import Refusal
 from ..errors import DataError, NoInputError
-from ..journal.records import Lesson, Outcome
-from .teacher import Teacher, delivered_as_spam
+from ..journal.records import Lesson
+from ..message.delivery import delivered_as_spam
+from .outcomes import Outcome
+from .teacher import Teacher
 
 Passed = Literal["unread", "filed", "deleted", "unreadable"]
 

@@ -1,17 +1,17 @@
 """Turn what a person hands over into lessons under their name."""
 
-import re
 import time
+from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ..journal.records import Lesson, Origin, Outcome
-from ..message import attached_messages, read
+from ..journal.records import Lesson, Origin
+from ..message import Message, attached_messages, read
+from ..message.delivery import delivered_as_spam
+from .outcomes import Outcome
 from .wrappers import unwrapped
 
 NAME_LENGTH = 254  # of a teacher: the longest mail address
-HEADER_END = re.compile(rb"\n\r?\n")
-STATUS = re.compile(rb"\nX-Spam(?:ctl)?-Status:[ \t]*(yes|no)\b", re.IGNORECASE)
 
 
 class Teacher(Struct, frozen=True):
@@ -24,18 +24,24 @@ class Teacher(Struct, frozen=True):
         return [self._lesson(one, spam) for one in reported] or ["no_attachment"]
 
     def _lesson(self, raw: bytes, spam: bool) -> Lesson | Outcome:
-        if not raw or raw.isspace():
+        if (message := as_taught(raw)) is None:
             return "empty"
-        verdict = delivered_as_spam(raw)
-        message = read(unwrapped(raw), identify=True)
-        name = self.name[:NAME_LENGTH]
-        return Lesson(
-            message.identity, message.stored, spam, time.time(), name, self.origin, verdict
-        )
+        said = spam, time.time(), self.name[:NAME_LENGTH], self.origin, message.flagged
+        return Lesson(message.identity, message.stored, *said)
 
 
-def delivered_as_spam(raw: bytes) -> bool | None:
-    """What the topmost X-Spam-Status field says."""
-    end = HEADER_END.search(raw)
-    found = STATUS.search(b"\n" + raw[: end.start() if end else None])
-    return found[1].lower() == b"yes" if found else None
+def as_taught(raw: bytes, already_read: Message | None = None) -> Message | None:
+    """The message that these bytes teach, or None if they are empty."""
+    if not raw or raw.isspace():
+        return None
+    if (original := unwrapped(raw)) is raw:
+        return already_read or read(raw, identify=True)
+    message = read(original, identify=True)
+    message.flagged = delivered_as_spam(raw)
+    return message
+
+
+def identities_of(raws: Iterable[bytes], attached: bool = False) -> list[bytes]:
+    """Those under which training would have filed these messages."""
+    lessons = (one for raw in raws for one in Teacher("").lessons(raw, False, attached))
+    return [lesson.identity for lesson in lessons if isinstance(lesson, Lesson)]

@@ -4,10 +4,14 @@ import os
 from collections.abc import Iterable
 
 from ..errors import CannotCreateError, TemporaryError, UsageError
-from ..journal.database import JournalError
 from ..journal.journal import Journal
-from ..journal.records import Lesson, Outcome, Summary, learned
+from ..journal.records import Lesson
+from ..journal.schema import JournalError
+from ..store.settings import Store
 from . import spool
+from .admission import admit
+from .outcomes import Outcome, Summary, learned
+from .quota import Quotas
 from .teacher import Teacher
 
 BATCH_LESSONS = 4_000
@@ -25,9 +29,14 @@ def teacher_for(user: str | None) -> Teacher:
 
 
 class Trainer:
-    """One training command. `trouble` is why its lessons were queued, if the journal failed."""
+    """One training command. `trouble` is why its lessons were queued, if the journal failed.
 
-    def __init__(self, journal: Journal) -> None:
+    `warnings` are about what it found in the spool.
+    """
+
+    def __init__(self, journal: Journal, settings: Store) -> None:
+        self.warnings: list[str] = []
+        self._settings = settings
         self.summary = Summary()
         self.trouble: JournalError | None = None
         self._journal = journal
@@ -67,10 +76,12 @@ class Trainer:
         return None
 
     def _append(self, batch: list[Lesson], final: bool) -> None:
-        spool.collect(self._journal, wait=False)  # earlier lessons go first
-        with self._journal.writing() as ledger:
-            outcomes = Summary(ledger.add(batch))
-            ledger.settle(learned(self.summary + outcomes), final)
+        # Earlier lessons go first.
+        self.warnings += spool.collect(self._journal, self._settings, wait=False)
+        with self._journal.writing() as writer:
+            writer.propose_keep(self._settings.keep)
+            outcomes = admit(writer, batch, Quotas(writer, self._settings))
+            writer.settle(learned(self.summary + outcomes), final)
         self.summary += outcomes
 
     def _refusal(self, error: OSError) -> Exception:

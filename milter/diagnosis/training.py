@@ -7,10 +7,14 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from ...engine.errors import SpamctlError
+from ...engine.journal import reports
 from ...engine.journal.folder import Folder
 from ...engine.journal.journal import Journal
+from ...engine.journal.schema import JournalError
 from ...engine.live.presence import daemons
+from ...engine.live.status import described
 from ...engine.store.settings import Store
+from ...engine.training.spool import collect, files_in
 from .finding import Finding, Topic
 
 STATE, TRAINING = Topic("state"), Topic("training")
@@ -28,11 +32,27 @@ def examine(state: str, store: Store, needed: int, running: bool) -> Iterator[Fi
         return
     yield from check_folder(folder, running)
     try:
-        with closing(Journal(folder, store)) as journal:
+        with closing(Journal(folder, store.postgres)) as journal:
+            journal.verify()
+            with suppress(JournalError):
+                collect(journal, store)
             tally = journal.head().tally
+            with journal.connected() as database:
+                notices = reports.notices(database)
     except SpamctlError as error:
         yield STATE.problem(str(error), "see docs/storage.md")
         return
+    if names := files_in(folder.set_aside):
+        yield STATE.warning(
+            f"bad files from the spool lie in {folder.set_aside}, such as {names[0]!a}",
+            "delete them, or see docs/storage.md",
+        )
+    for notice in notices:
+        if notice.kind == "unbelieved":
+            fix = f'if it serves mail users, add "{notice.login}" to mail_accounts in [store]'
+            yield TRAINING.problem(described(notice), fix)
+        else:
+            yield TRAINING.warning(described(notice), "decide on them: spamctl lessons --held")
     counts = {"ham": tally.ham, "spam": tally.spam}
     learned = f"{tally.ham} ham and {tally.spam} spam learned"
     if lacking := [label for label, count in counts.items() if count < needed]:

@@ -13,7 +13,7 @@ def test_the_text_is_gone_from_every_file_even_with_the_journal_open(site):
     secrets = [mail.ham(number, body=f"{SECRET} " * number) for number in (5, 50, 5_000)]
     site.configure(daily_limit=0)
     with site.journal() as journal:  # an open connection keeps the write-ahead log in being
-        journal.head()
+        journal.declare("", 50_000)
         site.train([*mail.stream(30), (secrets[0], False), *mail.stream(30, 100)])
         site.train([(secrets[1], True)], user="ana")
         site.scores()

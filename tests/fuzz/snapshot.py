@@ -10,7 +10,7 @@ import numpy as np
 from spamctl.engine.engine import Engine
 from spamctl.engine.journal.folder import Folder
 from spamctl.engine.live import snapshot
-from spamctl.engine.live.follower import Mark
+from spamctl.engine.live.mark import Mark
 from spamctl.engine.message import read
 from spamctl.engine.models import registry
 from spamctl.engine.models.base import Resources

@@ -11,8 +11,12 @@ import pytest
 from spamctl.engine.filter import Filter
 from spamctl.engine.journal.folder import Folder
 from spamctl.engine.journal.journal import Journal
+from spamctl.engine.journal.records import Selection
+from spamctl.engine.live.erasure import erase
 from spamctl.engine.settings import Learning, Scoring
 from spamctl.engine.store.settings import Store
+from spamctl.engine.training import review
+from spamctl.engine.training.trainer import Trainer
 
 from . import mail
 
@@ -49,7 +53,7 @@ class Site:
 
     def journal(self):
         Folder(self.state).prepare()
-        return closing(Journal(Folder(self.state), self.store))
+        return closing(Journal(Folder(self.state), self.store.postgres))
 
     def head(self):
         with self.journal() as journal:
@@ -64,9 +68,23 @@ class Site:
         with self.filter() as spam_filter:
             return spam_filter.train_all(pairs, **options)
 
+    def teach(self, teacher, *pairs):
+        """As one command of a `Teacher`."""
+        with self.journal() as journal:
+            lessons = [one for raw, spam in pairs for one in teacher.lessons(raw, spam)]
+            return Trainer(journal, self.store).teach(lessons)
+
+    def listed(self, held=False, **selection):
+        with self.journal() as journal:
+            return list(review.listing(journal, Selection(**selection), held, 0))
+
+    def forget(self, **selection):
+        with self.journal() as journal:
+            return erase(journal, Selection(**selection))
+
     def rebuild(self):
-        with self.journal() as journal, journal.writing() as ledger:
-            ledger.rebuild("test")
+        with self.journal() as journal, journal.writing() as writer:
+            writer.rebuild("test")
 
     def scores(self):
         """Of PROBES, from a filter that is opened afresh."""

@@ -1,34 +1,18 @@
 """Each test runs over SQLite and over PostgreSQL."""
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-from msgspec.structs import replace
-
-from spamctl.engine.journal import schema
-from spamctl.engine.journal.database import JournalError
 from spamctl.engine.journal.folder import Folder
+from spamctl.engine.journal.records import Selection
 from spamctl.engine.live.erasure import erase
 from spamctl.engine.settings import Learning
-from spamctl.engine.training import review, spool
-from spamctl.engine.training.review import Selection
+from spamctl.engine.training import spool
 from spamctl.engine.training.spool import collect
 from spamctl.engine.training.teacher import Teacher
-from spamctl.engine.training.trainer import Trainer
 from tests.support import mail
 from tests.support.site import Site
-
-
-def teach(site, teacher, *pairs):
-    with site.journal() as journal:
-        lessons = [one for raw, spam in pairs for one in teacher.lessons(raw, spam)]
-        return Trainer(journal).teach(lessons)
-
-
-def listed(site, held=False, **selection):
-    with site.journal() as journal:
-        return list(review.listing(journal, Selection(**selection), held, 0))
 
 
 def test_teaching_again_changes_nothing_however_the_message_was_saved(any_site):
@@ -72,9 +56,9 @@ def test_forgetting_a_user_or_a_period_leaves_the_rest(any_site):
     moment = time.time()
     any_site.train(mail.stream(2, 200), user="ben")
     with any_site.journal() as journal:
-        assert erase(journal, Selection(teacher="ana")) == 5
+        assert erase(journal, Selection(teacher="ana")) == 6
         assert erase(journal, Selection(since=moment)) == 2
-    assert [one.teacher for one in listed(any_site)] == ["ben"] * 5
+    assert [one.teacher for one in any_site.listed()] == ["ben"] * 5
     assert any_site.counts() == (2, 3)
 
 
@@ -87,61 +71,17 @@ def test_pruning_keeps_a_count_of_each_class_and_corrections_longest(any_site):
     assert any_site.train([(missed, True), lessons[-1], lessons[0]]) == {"known": 2, "new": 1}
 
 
-def test_lessons_past_a_users_daily_limit_wait_for_the_admin(any_site):
-    any_site.configure(daily_limit=5)
-    good = [(mail.ham(number), True) for number in range(30)]
-    assert any_site.train(good, user="ana") == {"new": 5, "held": 25}
-    assert any_site.train(good[-1:], user="ana") == {"held": 1}
-    assert any_site.train([(mail.spam(1), True)], user="ben") == {"new": 1}
-    assert any_site.train([(mail.ham(0), False)], user="ana") == {"relabelled": 1}
-    assert (any_site.counts(), len(listed(any_site, held=True))) == ((1, 5), 25)
-    any_site.train([(mail.ham(29), False)])  # the admin's later word
-    with any_site.journal() as journal:
-        assert review.approve(journal, Selection("ana")) == {"new": 24, "overruled": 1}
-    assert (any_site.counts(), listed(any_site, held=True)) == ((2, 29), [])
-
-
-def test_the_daily_limit_is_free_again_the_next_day(any_site):
-    any_site.configure(daily_limit=1)
-    (lesson,) = Teacher("ana", "client").lessons(mail.spam(1), True)
-    with any_site.journal() as journal:
-        Trainer(journal).teach([replace(lesson, time=lesson.time - 90_000)])
-    assert any_site.train(mail.stream(2, 10), user="ana") == {"new": 1, "held": 1}
-
-
-def test_a_sweep_never_overrides_a_person(any_site):
-    sweep, ana = Teacher("ana", "sweep"), Teacher("ana", "client")
-    taught, forgotten, confirmed, swept = map(mail.spam, range(4))
-    teach(any_site, ana, (taught, True), (forgotten, True))
-    teach(any_site, sweep, (confirmed, True), (swept, True))
-    teach(any_site, ana, (confirmed, True))
-    with any_site.filter() as spam_filter:
-        spam_filter.forget(forgotten)
-    again = [(raw, False) for raw in (taught, forgotten, confirmed, swept)]
-    assert teach(any_site, sweep, *again) == {"overruled": 3, "relabelled": 1}
-
-
-def test_a_sweep_does_not_let_held_or_discarded_lessons_in(any_site):
-    any_site.configure(daily_limit=2)
-    junked = [(mail.ham(number), True) for number in range(5)]
-    any_site.train(junked, user="ana")
-    assert teach(any_site, Teacher("ana", "sweep"), *junked) == {"known": 2, "held": 3}
-    with any_site.journal() as journal, journal.writing() as ledger:
-        assert review.discard(ledger, Selection("ana")) == 3
-    assert teach(any_site, Teacher("ana", "sweep"), *junked) == {"known": 2, "overruled": 3}
-
-
 def test_a_spool_file_is_appended_once_even_if_its_removal_was_cut_short(any_site):
     with any_site.journal() as journal:
         for spam in (True, False):
             spool.drop(journal.folder, Teacher("ana").lessons(mail.ham(1), spam))
         files = {path: path.read_bytes() for path in journal.folder.spool.iterdir()}
-        collect(journal)
+        collect(journal, any_site.store)
         head = journal.head()
         for path, content in files.items():
             path.write_bytes(content)
-        collect(journal)
-        assert (journal.head(), spool.waiting(journal.folder)) == (head, [])
+        collect(journal, any_site.store)
+        assert (journal.head(), spool.files_in(journal.folder.spool)) == (head, [])
     assert any_site.counts() == (1, 0)
 
 
@@ -169,33 +109,47 @@ def test_a_follower_skips_no_lesson_while_many_write_at_once(any_site):
         assert (follower.engine.ham, follower.engine.spam) == (60, 60)
 
 
-def test_changed_settings_append_one_rebuild_and_a_guest_none(any_site):
-    any_site.train(mail.stream(40))
-    any_site.scores()
-    head = any_site.head()
-    any_site.configure(Learning(method="dmc", memory_mb=17))
+def test_reading_with_other_settings_changes_nothing(any_site):
+    any_site.train(mail.stream(600))
+    any_site.cli("rebuild")
+    snapshot = any_site.state / "dmc.snapshot"
+    before = any_site.head(), snapshot.stat().st_mtime_ns
+    any_site.configure(Learning(method="dmc", memory_mb=17), keep=100)
+    for command in ("classify", "explain"):
+        any_site.cli(command, input=mail.spam(1))
+    assert any_site.scores()
+    assert (any_site.head(), snapshot.stat().st_mtime_ns) == before
+    any_site.train(mail.stream(100, 1_000))
+    assert any_site.counts() == (350, 350)
+
+
+def test_only_the_daemon_and_rebuild_declare_settings(any_site):
+    any_site.train(mail.stream(300))
+    any_site.configure(keep=120)
     with any_site.filter(guest=True) as guest:
-        assert guest.engine.ready
-    assert any_site.head() == head
-    any_site.scores()
-    any_site.scores()
-    assert any_site.head().rebuild == head.position + 1
+        guest.follow()
+    assert (any_site.head().recipe, any_site.head().keep) == ("", 50_000)
+    with any_site.filter() as following:
+        following.follow()
+    assert any_site.head().keep == 120
+    any_site.configure(Learning(method="dmc", memory_mb=17), keep=100)
+    any_site.cli("rebuild")
+    assert (any_site.counts(), '"memory_mb":17' in any_site.head().recipe) == ((100, 100), True)
 
 
-def test_a_migration_backs_up_first_and_an_older_release_keeps_off(any_site, monkeypatch):
-    any_site.train(mail.stream(4))
-    with monkeypatch.context() as patch:
-        patch.setattr(schema, "VERSION", 2)
-        patch.setattr(schema, "MIGRATIONS", {1: ("UPDATE lessons SET teacher = 'migrated'",)})
-        assert len(listed(any_site, teacher="migrated")) == 4
-        if any_site.store.postgres:
-            with any_site.journal() as journal, journal.connected() as database:
-                assert (
-                    len(database.run("SELECT 1 FROM backup_v1_lessons WHERE teacher <> 'migrated'"))
-                    == 4
-                )
-    with pytest.raises(JournalError, match="format 2"):
-        any_site.head()
-    if not any_site.store.postgres:
-        (any_site.state / "journal-v1.backup").rename(any_site.state / "journal.db")
-        assert (any_site.counts(), listed(any_site, teacher="migrated")) == ((2, 2), [])
+def test_reading_creates_no_state(site):
+    assert site.status()["ham"] == 0
+    assert site.cli("lessons").stdout == ""
+    assert site.cli("classify", input=mail.ham(1)).stdout.startswith("untrained")
+    site.cli("forget", "--user=ana", status=os.EX_NOINPUT)
+    assert not site.state.exists()
+
+
+def test_postgresql_gathers_no_statistics_on_text(postgres, site):
+    site.configure(postgres=postgres.new_journal(), daily_limit=0)
+    site.train(mail.stream(20))
+    site.train(mail.stream(20, 100), user="ana")
+    with site.journal() as journal, journal.connected() as database:
+        database.run("ANALYZE texts, held")
+        columns = database.run("SELECT attname FROM pg_stats WHERE schemaname = current_schema()")
+    assert ("seq",) in columns and ("stored",) not in columns

@@ -11,9 +11,9 @@ from contextlib import closing
 import pytest
 
 from spamctl.engine.journal import sqlite
-from spamctl.engine.journal.database import JournalError
 from spamctl.engine.journal.folder import Folder
-from spamctl.engine.live import updater as keeper
+from spamctl.engine.journal.schema import JournalError
+from spamctl.engine.live import updater
 from spamctl.engine.training import spool
 from spamctl.engine.training.teacher import Teacher
 from tests.support import mail
@@ -47,7 +47,7 @@ def test_a_locked_journal_sends_lessons_to_the_spool(trained, monkeypatch):
     "damage", [lambda data: b"", lambda data: data[:9000], lambda data: data[::-1]]
 )
 def test_a_damaged_journal_is_left_alone_while_the_snapshot_scores(trained, damage, monkeypatch):
-    monkeypatch.setattr(keeper, "RETRY", 0.01)
+    monkeypatch.setattr(updater, "RETRY", 0.01)
     path = trained.state / "journal.db"
     sound = path.read_bytes()
     path.write_bytes(damage(sound))
@@ -88,7 +88,7 @@ def test_a_damaged_snapshot_is_replaced(trained, place, caplog):
 def test_a_full_disk_acknowledges_only_what_it_has_stored(trained):
     done = trained.cli("train-spam", input=mail.spam(500), status=75, **file_size_limit(0))
     assert (done.stdout, done.stderr.count("\n")) == ("", 1)
-    assert spool.waiting(Folder(trained.state)) == []
+    assert spool.files_in(Folder(trained.state).spool) == []
     assert trained.cli("classify", input=mail.spam(7), **file_size_limit(0)).stdout[:4] == "spam"
     done = trained.cli("train-spam", input=mail.spam(501), **file_size_limit(4_000))
     assert "queued" in done.stdout
@@ -139,20 +139,3 @@ def test_a_daemon_that_is_killed_again_and_again_loses_no_lesson(trained):
     assert trained.status()["daemons"] == []
     (trained.state / "dmc.snapshot").unlink()
     assert reached == trained.scores()
-
-
-def test_what_a_damaged_journal_still_holds_can_be_salvaged(site, tmp_path):
-    lessons = mail.stream(200)
-    site.train(lessons)
-    path = site.state / "journal.db"
-    data = bytearray(path.read_bytes())
-    page = data.index(lessons[100][0][-60:]) // sqlite.PAGE_BYTES * sqlite.PAGE_BYTES
-    data[page : page + sqlite.PAGE_BYTES] = bytes(sqlite.PAGE_BYTES)
-    path.write_bytes(data)
-    site.cli("export", tmp_path / "whole", status=os.EX_TEMPFAIL)
-    assert not (tmp_path / "whole").exists()
-    lost = int(site.cli("export", "--salvage", tmp_path / "rescued").stderr.split()[1])
-    path.unlink()
-    site.cli("import", tmp_path / "rescued")
-    assert 0 < lost < 50
-    assert site.train(lessons) == {"known": 200 - lost, "new": lost}

@@ -1,7 +1,7 @@
 import pytest
 
 from spamctl.engine import workers
-from spamctl.engine.live import loader as builder
+from spamctl.engine.live import loader
 from spamctl.engine.message import message
 from spamctl.engine.settings import Learning
 from tests.support import mail
@@ -10,7 +10,7 @@ from tests.support.site import scores
 
 @pytest.mark.parametrize("method", ["fusion", "nb"])
 def test_a_rebuild_that_reads_ahead_gives_the_same_models(site, monkeypatch, method):
-    monkeypatch.setattr(builder, "READ_AHEAD", 1)
+    monkeypatch.setattr(loader, "READ_AHEAD", 1)
     monkeypatch.setattr(workers, "CHUNK_MESSAGES", 5)
     site.configure(Learning(method=method, memory_mb=32))
     site.train(mail.stream(200, confusion=0.3))
@@ -21,7 +21,7 @@ def test_a_rebuild_that_reads_ahead_gives_the_same_models(site, monkeypatch, met
 
 
 def test_a_model_that_wants_only_views_reads_no_message_itself(site, monkeypatch):
-    monkeypatch.setattr(builder, "READ_AHEAD", 1)
+    monkeypatch.setattr(loader, "READ_AHEAD", 1)
     site.train(mail.stream(200))
     read_here, read = [], message.read
     monkeypatch.setattr(message, "read", lambda raw: read_here.append(raw) or read(raw))

@@ -9,6 +9,7 @@ import pytest
 from spamctl.engine.errors import SpamctlError
 from spamctl.engine.journal.folder import Folder
 from spamctl.engine.training import spool
+from spamctl.engine.training.admission import admit
 from spamctl.engine.training.teacher import Teacher
 from tests.support import mail
 from tests.support.daemon import Daemon, status_words, wait_for
@@ -35,7 +36,7 @@ def test_three_daemons_agree_through_concurrent_training_and_a_database_crash(po
 
     def settled(node):
         (daemon,) = node.status()["daemons"]
-        return not daemon["lag"] and not spool.waiting(Folder(node.state))
+        return not daemon["lag"] and not spool.files_in(Folder(node.state).spool)
 
     with ExitStack() as stack, ThreadPoolExecutor(6) as pool:
         daemons = [stack.enter_context(Daemon(n.folder, n.state, n.toml)) for n in nodes]
@@ -69,10 +70,10 @@ def test_a_slow_commit_is_not_overtaken_by_a_later_one(postgres, tmp_path):
     url = postgres.new_journal()
     slow, quick = (Site(tmp_path / name, postgres=url) for name in "ab")
     with ThreadPoolExecutor(1) as pool, slow.journal() as journal, quick.filter() as follower:
-        with journal.writing() as ledger:
-            ledger.add(Teacher("ana").lessons(mail.ham(1), False))
+        with journal.writing() as writer:
+            admit(writer, Teacher("ana").lessons(mail.ham(1), False), quotas=None)
             later = pool.submit(quick.train, [(mail.spam(1), True)])
-            wait_for(lambda: ledger.database.run("SELECT 1 FROM pg_locks WHERE NOT granted"))
+            wait_for(lambda: writer.database.run("SELECT 1 FROM pg_locks WHERE NOT granted"))
             assert quick.head().position == 0
         later.result()
         follower.refresh()

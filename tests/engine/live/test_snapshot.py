@@ -5,7 +5,7 @@ import pytest
 
 from spamctl.engine.journal.folder import Folder
 from spamctl.engine.live import snapshot
-from spamctl.engine.live.follower import Mark
+from spamctl.engine.live.mark import Mark
 
 HOLE = 8 << 20
 STATE = {

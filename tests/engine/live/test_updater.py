@@ -6,9 +6,9 @@ import pytest
 
 from spamctl.engine.errors import ConfigError
 from spamctl.engine.journal.folder import Folder
-from spamctl.engine.live import updater as keeper
-from spamctl.engine.live.loader import Builder
-from spamctl.engine.live.rebuilder import Rebuilder
+from spamctl.engine.live import updater
+from spamctl.engine.live.loader import ModelLoader
+from spamctl.engine.live.rebuilder import RebuildProcess
 from spamctl.engine.settings import Learning, Scoring
 from spamctl.engine.training import spool
 from spamctl.engine.training.teacher import Teacher
@@ -36,7 +36,7 @@ def test_it_takes_in_lessons_from_the_journal_and_the_spool(any_site):
 
 
 def test_a_large_rebuild_is_done_by_another_process(any_site, monkeypatch, tmp_path):
-    monkeypatch.setattr(keeper, "SMALL", 10)
+    monkeypatch.setattr(updater, "SMALL", 10)
     lessons = mail.stream(60)
     any_site.train(lessons)
     others = Site(tmp_path / "others")
@@ -44,13 +44,13 @@ def test_a_large_rebuild_is_done_by_another_process(any_site, monkeypatch, tmp_p
     expected = others.scores()
     with any_site.filter() as following:
         following.follow()
-        monkeypatch.delattr(Builder, "rebuild")
+        monkeypatch.delattr(ModelLoader, "rebuild")
         any_site.cli("forget", input=lessons[0][0])
         assert caught_up(following, any_site) == expected
 
 
 def test_old_models_serve_and_learn_until_the_new_ones_are_ready(site, monkeypatch):
-    monkeypatch.setattr(keeper, "SMALL", 10)
+    monkeypatch.setattr(updater, "SMALL", 10)
     site.train(mail.stream(60))
     with site.filter() as following:
         following.follow()
@@ -66,13 +66,13 @@ def test_old_models_serve_and_learn_until_the_new_ones_are_ready(site, monkeypat
 
 
 def test_it_rebuilds_by_itself_if_the_other_process_leaves_nothing(site, monkeypatch):
-    class Killed(Rebuilder):
-        def __init__(self, builder):
-            super().__init__(builder)
-            self.stop()
+    class Killed(RebuildProcess):
+        def __init__(self, loader):
+            super().__init__(loader)
+            self._process.kill()
 
-    monkeypatch.setattr(keeper, "SMALL", 10)
-    monkeypatch.setattr(keeper, "Rebuilder", Killed)
+    monkeypatch.setattr(updater, "SMALL", 10)
+    monkeypatch.setattr(updater, "RebuildProcess", Killed)
     with site.filter() as following:
         following.follow()
         site.train(mail.stream(60))
@@ -110,3 +110,30 @@ def test_a_journal_restored_from_an_older_copy_is_followed_afresh(site, caplog):
         reached = caught_up(following, site)
     (site.state / "dmc.snapshot").unlink()
     assert reached == site.scores()
+
+
+@pytest.mark.parametrize("small", [10, 10_000])
+def test_a_forget_takes_effect_although_rebuilds_keep_being_superseded(site, monkeypatch, small):
+    monkeypatch.setattr(updater, "SMALL", small)
+    site.train(mail.stream(1_200))
+    with site.filter() as following:
+        following.follow()
+        site.cli("forget", input=mail.ham(0))
+        wait_for(lambda: site.rebuild() or following.engine.ham == 599)
+        assert caught_up(following, site) == site.scores()
+
+
+def test_rule_files_are_read_at_a_reload_and_not_at_a_rebuild(site, monkeypatch, tmp_path):
+    monkeypatch.setattr(updater, "SMALL", 10)
+    (rules := tmp_path / "own.cf").write_text("body FIRST /the/\n")
+    site.configure(Learning("nb", memory_mb=16, bundled_rules=False, rule_files=(str(rules),)))
+    site.train(mail.stream(60))
+    with site.filter() as following:
+        following.follow()
+        rules.write_text("body SECOND /the/\nbody BROKEN /(/\n")
+        old = following.engine
+        site.rebuild()
+        wait_for(lambda: following.engine is not old)
+        assert following.classify(mail.ham(1, body="the")).rules == ("FIRST",)
+        following.reconfigure(site.learning, Scoring(), site.store)
+        wait_for(lambda: following.classify(mail.ham(1, body="the")).rules == ("SECOND",))

@@ -4,7 +4,7 @@ import weakref
 
 from spamctl.engine.engine import Engine, new_model
 from spamctl.engine.journal import schedule
-from spamctl.engine.live import loader as builder
+from spamctl.engine.live import loader
 from spamctl.engine.message import read
 from spamctl.engine.settings import Learning, Scoring
 from spamctl.engine.store.replay import Replay
@@ -27,6 +27,9 @@ def test_it_scores_exactly_as_a_live_filter_does_across_restarts(any_site, monke
     stream = [(mail.ham(n, confusion=0.3), False) for n in range(1_000, 1_025)]
     stream += [(mail.spam(n, confusion=0.3), True) for n in range(1_000, 1_025)]
     stream += mail.stream(230, confusion=0.3)
+    for at in range(0, 100, 3):  # corrections of a verdict, which pruning spares
+        raw, spam = stream[at]
+        stream[at] = b"X-Spam-Status: %s\n%s" % (b"No" if spam else b"Yes", raw), spam
     for at in range(60, 200, 20):  # repeats and relabels
         stream.insert(at, (stream[rng.randrange(at)][0], rng.random() < 0.5))
     replay = new_replay(keep=100)
@@ -43,7 +46,7 @@ def test_it_scores_exactly_as_a_live_filter_does_across_restarts(any_site, monke
 def test_bulk_commands_score_as_they_do_in_a_live_filter(site, monkeypatch):
     monkeypatch.setattr("spamctl.engine.training.trainer.BATCH_LESSONS", 70)
     replay = new_replay()
-    for spam, count in ((False, 200), (True, 150), (False, 5), (True, builder.STALE)):
+    for spam, count in ((False, 200), (True, 150), (False, 5), (True, loader.STALE)):
         pairs = [(mail.message(count * 1_000 + n, spam), spam) for n in range(count)]
         site.train(pairs)
         replay.teach_all(lesson(*pair) for pair in pairs)

@@ -10,6 +10,7 @@ from spamctl.engine.training.spool import collect
 from spamctl.engine.training.teacher import Teacher
 from tests.support import mail
 from tests.support.accounts import DAEMON, MAIL_USER, STRANGER, as_user
+from tests.support.daemon import wait_for
 
 
 def test_other_users_teach_through_the_spool_and_reach_nothing_else(shared_site):
@@ -53,21 +54,59 @@ def test_root_leaves_nothing_that_the_daemons_user_cannot_use(shared_site):
     assert "100 ham, 101 spam" in site.cli_as(DAEMON, "status")
 
 
-def test_rubbish_in_the_spool_is_dropped_and_holds_up_no_lesson(site, tmp_path):
+def test_bad_files_are_set_aside_and_named_and_hold_up_no_lesson(site, tmp_path):
     with site.journal() as journal:
         folder = journal.folder
         spool.drop(folder, Teacher("ana").lessons(mail.ham(1), False))
         (good,) = folder.spool.iterdir()
-        (tmp_path / "elsewhere").write_bytes(good.read_bytes().replace(b"\xc2", b"\xc3"))
+        sound = good.read_bytes()
+        (tmp_path / "elsewhere").write_bytes(sound.replace(b"\xc2", b"\xc3"))
         (folder.spool / "0-link").symlink_to(tmp_path / "elsewhere")
         os.mkfifo(folder.spool / "0-pipe")
         (folder.spool / "0-folder").mkdir()
-        (folder.spool / "0-noise").write_bytes(b"noise")
-        (folder.spool / "0-cut-short").write_bytes(good.read_bytes()[:-9])
-        (folder.spool / "0-newer").write_bytes(b"spamctl spool 2\n")
+        bad = {
+            "0-noise": b"noise",
+            "0-cut-short": sound[:-9],
+            "0-newer": b"spamctl spool 2\n",
+            "0-nested": sound.replace(b"\x91\x97", b"\x91\x98", 1) + b"\x91" * 200_000 + b"\0",
+            "0-\x1b[2J": sound,
+        }
+        mail.write_files(folder.spool, bad)
         with open(folder.spool / "0-being-written", "wb", buffering=0) as unfinished:
             lock(unfinished.fileno())
             unfinished.write(spool.MAGIC)
-            collect(journal)
-        assert spool.waiting(folder) == ["0-being-written", "0-newer"]
+            said = site.cli("classify", "--check", input=mail.ham(2)).stderr
+        assert spool.files_in(folder.spool) == ["0-being-written"]
     assert site.counts() == (1, 0)
+    assert said.count("is set aside") == len(bad) + 2
+    assert "'0-newer' is set aside" in said and "\x1b" not in said
+    assert {name: (folder.set_aside / name).read_bytes() for name in bad} == bad
+    assert set(site.status()["set_aside"]) == {*bad, "0-link", "0-pipe", "0-being-written"}
+
+
+def test_a_bad_file_does_not_keep_a_follower_from_starting(site, caplog):
+    site.train(mail.stream(40))
+    (site.state / "spool" / "nested").write_bytes(spool.MAGIC + b"\x91" * 200_000)
+    with site.filter() as following:
+        following.follow()
+        assert following.classify(mail.spam(99)).kind == "spam"
+        (site.state / "spool" / "later").write_bytes(b"spamctl spool 2\n")
+        wait_for(lambda: "'later' is set aside" in caplog.text)
+    assert caplog.text.count("set aside") == 2
+
+
+def test_a_file_that_a_backup_has_linked_is_learned_but_not_as_the_admins(site, tmp_path):
+    with site.journal() as journal:
+        spool.drop(journal.folder, Teacher("ana").lessons(mail.ham(1), False))
+        os.link(next(journal.folder.spool.iterdir()), tmp_path / "backup")
+        assert collect(journal, site.store) == []
+    assert json.loads(site.cli("lessons", "--json").stdout)["origin"] == "client"
+
+
+def test_an_account_that_names_users_without_leave_is_noticed(shared_site):
+    shared_site.cli_as(DAEMON, "train-ham", input=mail.ham(1))
+    shared_site.cli_as(STRANGER, "train-spam", input=mail.spam(1))
+    shared_site.cli_as(MAIL_USER, "train-spam", "--user=ana", input=mail.spam(2))
+    assert shared_site.status()["notices"] == []
+    shared_site.cli_as(STRANGER, "train-spam", "--user=ana", input=mail.spam(3))
+    assert f"filed under the account {STRANGER}" in shared_site.cli("status").stdout

@@ -2,7 +2,8 @@ import subprocess
 
 import pytest
 
-from spamctl.engine.training.teacher import Teacher, delivered_as_spam
+from spamctl.engine.message.delivery import delivered_as_spam
+from spamctl.engine.training.teacher import Teacher
 from tests.support import mail
 
 TEACHER = Teacher("ana")

@@ -1,0 +1,74 @@
+"""Questions about the journal that change nothing: who taught what, and how it is faring."""
+
+import time
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from .database import Database
+from .journal import PAGE
+from .records import DAY, Entry, Lesson, Notice, Selection
+from .schema import ENTRY_COLUMNS, LESSON_COLUMNS, WITH_TEXTS, entry_of, lesson_of
+
+NOTICE_DAYS = 7
+
+
+class Rebuilt(Struct, frozen=True):
+    position: int
+    time: float
+    reason: str
+
+
+def lessons(database: Database, selection: Selection, last: int) -> Iterator[tuple[Lesson, str]]:
+    """The `last` lessons that stand, or all if that is 0, oldest first, with their standing."""
+    where, values = selection.where()
+    query = f"SELECT seq FROM lessons WHERE {where} AND standing <> 'withdrawn' ORDER BY seq"
+    chosen = [seq for (seq,) in database.run(query, values)[-last:]]
+    query = f"SELECT standing, {LESSON_COLUMNS} FROM {WITH_TEXTS} WHERE seq IN ({{}}) ORDER BY seq"
+    for start in range(0, len(chosen), PAGE):
+        for row in database.run_in(query, chosen[start : start + PAGE]):
+            yield lesson_of(row[1:]), row[0]
+
+
+def held_lessons(database: Database, selection: Selection, last: int = 0) -> Iterator[Lesson]:
+    """The `last` held lessons, or all if that is 0, oldest first."""
+    where, values = selection.where()
+    keys = f"SELECT identity, login FROM held WHERE {where} ORDER BY time, identity, login"
+    query = f"SELECT {LESSON_COLUMNS} FROM held WHERE identity = ? AND login = ?"
+    for key in database.run(keys, values)[-last:]:
+        yield from map(lesson_of, database.run(query, key))
+
+
+def held_counts(database: Database) -> dict[str, int]:
+    """By teacher."""
+    return dict(database.run("SELECT min(teacher), count(*) FROM held GROUP BY login ORDER BY 1"))
+
+
+def latest_with_verdicts(database: Database, count: int) -> list[Entry]:
+    """The site's latest lessons that could have contradicted the filter."""
+    rows = database.run(
+        f"SELECT {ENTRY_COLUMNS} FROM lessons WHERE standing = 'site'"
+        f" AND (verdict IS NOT NULL OR relabel = 1) ORDER BY seq DESC LIMIT {count}"
+    )
+    return list(map(entry_of, rows))
+
+
+def last_rebuild(database: Database) -> Rebuilt | None:
+    rows = database.run("SELECT seq, time, reason FROM rebuilds ORDER BY seq DESC LIMIT 1")
+    return Rebuilt(*rows[0]) if rows else None
+
+
+def notices(database: Database) -> list[Notice]:
+    """Those of the last week."""
+    query = "SELECT kind, login, count, time FROM notices WHERE time > ? ORDER BY kind, login"
+    return [Notice(*row) for row in database.run(query, [time.time() - NOTICE_DAYS * DAY])]
+
+
+def is_blank(database: Database) -> bool:
+    """Whether it has no lessons, held or otherwise."""
+    tables = "lessons", "held"
+    return not any(database.run(f"SELECT 1 FROM {table} LIMIT 1") for table in tables)
+
+
+def has_forgotten(database: Database) -> bool:
+    return bool(database.run("SELECT 1 FROM forgotten LIMIT 1"))
