@@ -19,7 +19,7 @@ def test_the_readmes_examples_run_as_typed(tmp_path):
 
 
 def test_every_link_in_the_manual_leads_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
     links = [
         (page, to) for page in pages for to in re.findall(r"]\(([^)#:]+)[)#]", page.read_text())
     ]
