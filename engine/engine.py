@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVarTuple
 
 from ._lock import SharedLock
 from .message import Message
@@ -13,7 +14,7 @@ from .models.base import Model, Reasons, Resources, State
 from .models.stack.caution import tempering
 from .rules.sources import Source, read_sources
 from .settings import Learning, Scoring
-from .verdict import SPAM_SCORE, Kind, Verdict
+from .verdict import SPAM_SCORE, Basis, InferredLesson, Kind, Verdict
 
 # Raise it with any change that makes the same lessons give other models: that forces a rebuild.
 MODEL_VERSION = 3
@@ -21,7 +22,11 @@ MODEL_VERSION = 3
 GTUBE = b"XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 GTUBE_VERDICT = Verdict("spam", 1000.0, 1.0, rules=("GTUBE",))
 
+TAUGHT_MARGIN = 4.0  # how far inside its verdict a copy of a taught message scores
+
 COUNTS = struct.Struct("<QQ")
+
+Arguments = TypeVarTuple("Arguments")
 
 
 def new_model(
@@ -58,9 +63,13 @@ class Engine:
             ready = self.ready
         rules = opinion.rules or (self.model.rules_hit(message) if with_rules else ())
         log_odds, shares = opinion.log_odds, opinion.shares
-        if ready and (cut := tempering(log_odds, opinion.caution)):
+        threshold = math.log(self.scoring.cost_ratio)
+        if ready and (cut := tempering(log_odds - threshold, opinion.caution)):
             log_odds, shares = log_odds - cut, (*shares, ("caution", -cut))
-        score = SPAM_SCORE + log_odds - math.log(self.scoring.cost_ratio)
+        score = SPAM_SCORE + log_odds - threshold
+        if opinion.taught is not None and (mended := self._shortfall(score, opinion.taught)):
+            score, log_odds = score + mended, log_odds + mended
+            shares = (*shares, ("taught", mended))
         kind: Kind
         if not ready:
             kind = "untrained"
@@ -69,7 +78,16 @@ class Engine:
         else:
             kind = "unsure" if score >= self.scoring.unsure else "ham"
         probability = 0.5 + 0.5 * math.tanh(log_odds / 2)
-        return Verdict(kind, score, probability, shares, rules)
+        anchor = opinion.anchor if ready and opinion.taught is None else None
+        return Verdict(kind, score, probability, shares, rules, anchor)
+
+    def features(self, message: Message) -> bytes:
+        """What an inferred lesson keeps of a message: hashes, in no order of the text's.
+
+        It is quick just after `classify`, and empty if the method takes no inferred lessons.
+        """
+        with self._lock:
+            return self.model.features(message)
 
     def explain(self, message: Message) -> Reasons:
         with self._lock:
@@ -78,14 +96,21 @@ class Engine:
     def learn(self, message: Message, spam: bool) -> None:
         """Take one lesson on-line. Mail waits only while the model itself changes."""
         self.model.prepare(message, spam)
-        self._learn(message, spam)
-        self._install(self.model.refit(final=False))
+        self._alone(self._learn, message, spam)
+        self._refit(final=False)
 
-    def learn_batch(self, lessons: Iterable[tuple[Message, bool]]) -> None:
+    def learn_inferred(self, features: bytes, spam: bool, basis: Basis) -> None:
+        """Take a lesson that no person gave. Features that cannot be read teach nothing."""
+        self._alone(self.model.learn_inferred, InferredLesson(features, spam, basis))
+
+    def learn_batch(self, lessons: Iterable[tuple[Message, bool] | InferredLesson]) -> None:
         """Take the lessons of a rebuild or a training set, in the order given."""
-        for message, spam in lessons:
-            self._learn(message, spam)
-        self._install(self.model.refit(final=True))
+        for lesson in lessons:
+            if isinstance(lesson, InferredLesson):
+                self._alone(self.model.learn_inferred, lesson)
+            else:
+                self._alone(self._learn, *lesson)
+        self._refit(final=True)
 
     def state(self) -> State:
         """Live arrays, not copies: call it from the teaching thread."""
@@ -97,20 +122,25 @@ class Engine:
         self.model.restore(nested(state, "model"))
         self.ham, self.spam = COUNTS.unpack(take(state, "counts", COUNTS.size))
 
-    def _learn(self, message: Message, spam: bool) -> None:
-        self._lock.acquire_alone()
-        try:
-            self.model.learn(message, spam)
-            self.spam += spam
-            self.ham += not spam
-        finally:
-            self._lock.release()
+    def _shortfall(self, score: float, spam: bool) -> float:
+        """What must be added to a score for it to be clearly spam, or clearly ham."""
+        if spam:
+            return max(0.0, SPAM_SCORE + TAUGHT_MARGIN - score)
+        return min(0.0, self.scoring.unsure - TAUGHT_MARGIN - score)
 
-    def _install(self, install: Callable[[], None] | None) -> None:
-        if install is None:
-            return
+    def _learn(self, message: Message, spam: bool) -> None:
+        self.model.learn(message, spam)
+        self.spam += spam
+        self.ham += not spam
+
+    def _refit(self, final: bool) -> None:
+        if install := self.model.refit(final):
+            self._alone(install)
+
+    def _alone(self, change: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
+        """Change the model while nothing reads it."""
         self._lock.acquire_alone()
         try:
-            install()
+            change(*arguments)
         finally:
             self._lock.release()

@@ -1,10 +1,10 @@
 """The one interface of every filtering method.
 
 A model needs no lock of its own. The engine lets any number of threads call the reading methods
-(`score`, `judge`, `explain`, `prepare`, `refit`, `state`) at once, and runs `learn` alone.
+(`score`, `judge`, `explain`, `features`, `prepare`, `refit`, `state`) at once, and runs `learn`
+and `learn_inferred` alone.
 """
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,10 +15,9 @@ from msgspec import Struct, field
 from ..message import Message
 from ..rules.sources import Source, read_sources
 from ..settings import Section
+from ..verdict import InferredLesson
 
 State = Mapping[str, memoryview]
-
-EVEN_COST = math.log(9)  # the ln odds at which mail is flagged under the default cost ratio
 
 
 class Resources(Struct, frozen=True):
@@ -36,6 +35,8 @@ class Opinion(Struct, frozen=True):
     shares: tuple[tuple[str, float], ...] = ()
     rules: tuple[str, ...] = ()
     caution: float = 0.0  # ln odds more than usual that it should take to flag mail
+    taught: bool | None = None  # if it is a copy of a message that was taught, whether as spam
+    anchor: float | None = None  # the ln odds by models that no verdict has taught
 
 
 class Passage(Struct, frozen=True):
@@ -55,7 +56,7 @@ class Reasons(Struct, frozen=True):
 
 
 class Model(ABC):
-    """A deterministic function of its parameters and the calls to `learn` and `refit`."""
+    """A deterministic function of its parameters and the calls that teach and refit it."""
 
     Parameters: ClassVar[type[Section]]
     # The parameters that run the method as it was published.
@@ -82,6 +83,13 @@ class Model(ABC):
 
     def prepare(self, message: Message, spam: bool) -> None:  # noqa: B027
         """Work out, and keep on the message, whatever `learn` will need. Mail does not wait."""
+
+    def features(self, message: Message) -> bytes:
+        """What an inferred lesson keeps of a message. Empty if the method takes no such lessons."""
+        return b""
+
+    def learn_inferred(self, lesson: InferredLesson) -> None:  # noqa: B027
+        """Take one inferred lesson, or ignore it if its features cannot be read."""
 
     def judge(self, message: Message) -> Opinion:
         return Opinion(self.score(message))

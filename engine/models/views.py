@@ -91,7 +91,3 @@ PACKED = {name: whole if name == "raw" else packing(whole) for name, whole in VI
 def view(message: Message, name: str) -> bytes:
     """A view with its characters packed, worked out once a message."""
     return message.derived(PACKED[name])
-
-
-def date_field(message: Message) -> bytes:
-    return message.header(b"date")

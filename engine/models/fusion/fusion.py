@@ -8,17 +8,22 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from ...message import Message
-from ..base import Reasons, Resources, State
+from ...verdict import InferredLesson
+from ..arrays import nest, nested
+from .. import fitted
+from ..base import Opinion, Reasons, Resources, State
 from ..compression.dmc import DmcMember, DmcParameters
 from ..compression.ppm import PpmMember, PpmParameters
+from ..fitted import PRIORS
+from ..linear.inferred import InferredModels, ThinModel, features_of
 from ..linear.online import VIEWS, GramMember, LinearParameters
 from ..stack.member import Member
 from ..stack.sample import Sample
-from ..stack.stack import Stack, Tier
+from ..stack.stack import Reading, Stack, Tier
 from ..trees.hybrid import Hybrid, HybridParameters
 
 COMPRESSED = VIEWS[:2]
-# Of the memory: two for each DMC, which has a machine a class, and one for each other member.
+# Of the memory: three for the DMCs, one for each other member and one for the inferred models.
 SHARES = 8
 
 
@@ -38,7 +43,7 @@ class HybridMember(Member):
 
     def __init__(self, resources: Resources) -> None:
         self.model = Hybrid(HybridParameters(attributes=0, ensemble=1), resources)
-        self.priors = {"hybrid": 1.8}
+        self.priors = {"hybrid": PRIORS["hybrid"]}
 
     def read(self, sample: Sample) -> list[float]:
         return [math.tanh(self.model.score(sample.message) / self.SURE)]
@@ -65,15 +70,58 @@ class Fusion(Stack):
         second: list[Member] = []
         if parameters.ppm:
             ppm = PpmParameters(update_exclusion=False)
-            second += [PpmMember(ppm, view, share, 2.5) for view in COMPRESSED]
+            second += [PpmMember(ppm, view, share, PRIORS[f"ppm/{view}"]) for view in COMPRESSED]
         if parameters.dmc:
-            second += [DmcMember(DmcParameters(), view, share * 2, 0.5) for view in COMPRESSED]
+            second += [DmcMember(DmcParameters(), view, share * 3 // 2, 0.5) for view in COMPRESSED]
         self._hybrid: Hybrid | None = None
         if parameters.hybrid:
             second.append(member := HybridMember(replace(resources, memory=share * 7 // 8)))
             self._hybrid = member.model
         tiers = [Tier([grams], 11), Tier(second, 14)]
         super().__init__(VIEWS, tiers, grams.rank, parameters.sure)
+        self._inferred = InferredModels(parameters.rehearsals, share)
+
+    def judge(self, message: Message) -> Opinion:
+        """The stack is taught by people alone. What inferred lessons add is a share of its own."""
+        opinion, reading = super().judge(message), message.derived(self._reader)
+        log_odds = self._blended_odds(reading, self._inferred.serving)
+        added = log_odds - opinion.log_odds
+        return replace(
+            opinion,
+            log_odds=log_odds,
+            shares=(*opinion.shares, ("inferred", added)) if added else opinion.shares,
+            anchor=self._blended_odds(reading, self._inferred.anchor),
+        )
+
+    def _blended_odds(self, reading: Reading, model: ThinModel) -> float:
+        first, level = reading.evidence[0], len(reading.evidence) - 1
+        blended = model.blended(reading.sample, first)
+        if blended is first:
+            return sum(reading.shares)
+        evidence = blended + reading.evidence[level][len(first) :]
+        return sum(self._combiners[level].shares(evidence, self._trust()))
+
+    def features(self, message: Message) -> bytes:
+        return features_of(message.derived(self._reader).sample)
+
+    def learn(self, message: Message, spam: bool) -> None:
+        sample = message.derived(self._reader).sample
+        super().learn(message, spam)
+        self._inferred.learn(sample, spam)
+
+    def learn_inferred(self, lesson: InferredLesson) -> None:
+        if self._inferred.learn_inferred(lesson) and not lesson.spam:
+            self._caution.count_ham(False, fitted.VW if lesson.basis == "verdict" else 1)
+
+    def state(self) -> State:
+        return {**super().state(), **nest({"inferred": self._inferred.state()})}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._inferred.restore(nested(state, "inferred"))
+
+    def size(self) -> int:
+        return super().size() + sum(array.nbytes for array in self._inferred.state().values())
 
     def refit(self, final: bool) -> Callable[[], None] | None:
         return self._hybrid.refit(final) if self._hybrid else None

@@ -22,6 +22,10 @@ from .._machine cimport prefetch
 cdef enum:
     VIEWS = 3
     GRAMS = 8192  # of one message, over all its views
+    THINNING = 4  # a thinned set has one gram in this many
+    THIN_GRAMS = GRAMS // THINNING
+    THIN_BITS = 20  # of each such gram's hash
+    DIGIT_BITS = 11  # for sorting them, with their view, in two passes
     SEEN_BITS = 18  # of the filter that drops repeats; it drops about 1 new gram in 200 as well
     BLOCK = 256
     AHEAD = 24
@@ -79,12 +83,30 @@ cdef inline float bayes_vote(float ham, float spam, float per_ham, float per_spa
     return rough_log2(doubt + seen * spam * per_spam) - rough_log2(doubt + seen * ham * per_ham)
 
 
-cdef bint is_sound(const Example *example) noexcept nogil:
+cdef bint is_sound(const Example *example, uint32_t most) noexcept nogil:
     cdef int view
     for view in range(VIEWS):
         if example.ends[view] > example.ends[view + 1]:
             return False
-    return example.ends[VIEWS] <= GRAMS
+    return example.ends[VIEWS] <= most
+
+
+cdef void sort_by_digit(
+    const uint32_t *keys, uint32_t *ordered, uint32_t count, int shift
+) noexcept nogil:
+    """One pass of a radix sort."""
+    cdef uint16_t[1 << DIGIT_BITS] ends
+    cdef uint32_t i, digit, total = 0
+    memset(ends, 0, sizeof(ends))
+    for i in range(count):
+        ends[keys[i] >> shift & (1 << DIGIT_BITS) - 1] += 1
+    for digit in range(1 << DIGIT_BITS):
+        total += ends[digit]
+        ends[digit] = total
+    for i in range(count, 0, -1):
+        digit = keys[i - 1] >> shift & (1 << DIGIT_BITS) - 1
+        ends[digit] -= 1
+        ordered[ends[digit]] = keys[i - 1]
 
 
 @cython.final
@@ -102,11 +124,8 @@ cdef class Grams:
         cdef const uint8_t *at
         cdef Py_ssize_t i, view
         cdef bytes text
-        self.memory = PyBytes_FromStringAndSize(NULL, 4 * (VIEWS + 1 + room))
-        cdef Example *example = <Example *><char *>self.memory
-        self.example = example
+        cdef Example *example = self.reserve(room)
         memset(seen, 0, sizeof(seen))
-        example.ends[0] = 0
         for view in range(VIEWS):
             at = text = texts[view] if view < len(texts) else b""
             for i in range(min(len(text) - 3, room - 1 - count)):
@@ -116,31 +135,93 @@ cdef class Grams:
                 seen[bit >> 6] |= 1ULL << (bit & 63)
             example.ends[view + 1] = count
 
+    cdef Example *reserve(self, Py_ssize_t room) except NULL:
+        self.memory = PyBytes_FromStringAndSize(NULL, 4 * (VIEWS + 1 + room))
+        self.example = <Example *><char *>self.memory
+        memset(self.example.ends, 0, sizeof(self.example.ends))
+        return self.example
+
+    def thinned(self):
+        """The quarter of the grams that their hashes pick, with those hashes cut to 20 bits."""
+        cdef Grams thin = Grams.__new__(Grams)
+        cdef Example *kept = thin.reserve(THIN_GRAMS + 1)
+        cdef uint32_t view, i, gram, count = 0
+        for view in range(VIEWS):
+            for i in range(self.example.ends[view], self.example.ends[view + 1]):
+                gram = self.example.grams[i]
+                kept.grams[count] = gram >> (32 - THIN_BITS) << (32 - THIN_BITS)
+                count += (gram % THINNING == 0) & (count < THIN_GRAMS)
+            kept.ends[view + 1] = count
+        return thin
+
+    def encoded(self):
+        """A thinned set as three big-endian bytes a gram, its view and its hash, sorted."""
+        cdef uint32_t[THIN_GRAMS] keys, spare
+        cdef uint8_t[3 * THIN_GRAMS] out
+        cdef uint32_t view, i, count = self.example.ends[VIEWS]
+        if count > THIN_GRAMS:
+            raise ValueError("only a thinned set can be encoded")
+        for view in range(VIEWS):
+            for i in range(self.example.ends[view], self.example.ends[view + 1]):
+                keys[i] = view << THIN_BITS | self.example.grams[i] >> (32 - THIN_BITS)
+        sort_by_digit(keys, spare, count, 0)
+        sort_by_digit(spare, keys, count, DIGIT_BITS)
+        for i in range(count):
+            out[3 * i], out[3 * i + 1], out[3 * i + 2] = keys[i] >> 16, keys[i] >> 8, keys[i]
+        return out[:3 * count]
+
+    @staticmethod
+    def decoded(bytes encoded not None):
+        """The set that `encoded` gave, or None for any other bytes."""
+        cdef const uint8_t *at = encoded
+        cdef uint32_t view, i, key, last = 0
+        if len(encoded) % 3 or not 0 < len(encoded) <= 3 * THIN_GRAMS:
+            return None
+        cdef Grams thin = Grams.__new__(Grams)
+        cdef Example *example = thin.reserve(len(encoded) // 3)
+        for i in range(len(encoded) // 3):
+            key = at[3 * i] << 16 | at[3 * i + 1] << 8 | at[3 * i + 2]
+            if key < last or key >> THIN_BITS >= VIEWS:
+                return None
+            example.grams[i], last = key << (32 - THIN_BITS), key
+            for view in range(key >> THIN_BITS, VIEWS):
+                example.ends[view + 1] += 1
+        return thin
+
 
 @cython.final
 cdef class GramKernel:
-    """`memory` is zeroed, or an earlier kernel's. A quarter of it holds lessons for rehearsal."""
+    """`memory` is zeroed, or an earlier kernel's. A quarter of it holds lessons for rehearsal.
+
+    A `thin` kernel learns only thinned sets, and so has room for more of them.
+    """
 
     cdef readonly object memory
     cdef Head *head
     cdef Slot *slots
-    cdef Example *pools
-    cdef uint64_t slot_count, pool_size
+    cdef uint8_t *pools
+    cdef uint64_t slot_count, pool_size, example_bytes
+    cdef uint32_t most_grams
     cdef bint logistic
     cdef int rehearsals
 
-    def __init__(self, memory, bint logistic, int rehearsals):
+    def __init__(self, memory, bint logistic, int rehearsals, bint thin=False):
         cdef uint8_t[::1] view = memory
         self.memory, self.logistic, self.rehearsals = memory, logistic, rehearsals
-        self.pool_size = min(view.shape[0] // 4 // (2 * sizeof(Example)), 256)
+        self.most_grams = THIN_GRAMS if thin else GRAMS
+        self.example_bytes = 4 * (VIEWS + 1 + self.most_grams)
+        self.pool_size = min(view.shape[0] // 4 // (2 * self.example_bytes), 256)
         if not self.pool_size:
             raise ValueError("too little memory for the linear models")
         self.slot_count = (
-            view.shape[0] - sizeof(Head) - 2 * self.pool_size * sizeof(Example)
+            view.shape[0] - sizeof(Head) - 2 * self.pool_size * self.example_bytes
         ) // sizeof(Slot)
         self.head = <Head *>&view[0]
         self.slots = <Slot *>(self.head + 1)
-        self.pools = <Example *>(self.slots + self.slot_count)
+        self.pools = <uint8_t *>(self.slots + self.slot_count)
+
+    cdef inline Example *pooled(self, bint spam, uint64_t place) noexcept nogil:
+        return <Example *>(self.pools + (spam * self.pool_size + place) * self.example_bytes)
 
     cdef inline Slot *slot(self, uint32_t gram) noexcept nogil:
         return self.slots + (gram * self.slot_count >> 32)
@@ -208,6 +289,8 @@ cdef class GramKernel:
         return changed
 
     def learn(self, Grams grams not None, bint spam):
+        if not is_sound(grams.example, self.most_grams):
+            raise ValueError("too many grams for a thin kernel")
         with nogil:
             self.count(grams.example, spam)
             if self.correct(grams.example, spam, LARGEST_STEP):
@@ -230,7 +313,7 @@ cdef class GramKernel:
 
     cdef void pool(self, const Example *example, bint spam) noexcept nogil:
         memcpy(
-            self.pools + spam * self.pool_size + self.head.pooled[spam] % self.pool_size,
+            self.pooled(spam, self.head.pooled[spam] % self.pool_size),
             example,
             4 * (VIEWS + 1 + example.ends[VIEWS]),
         )
@@ -244,8 +327,8 @@ cdef class GramKernel:
             held = min(self.head.pooled[label], self.pool_size)
             if held:
                 self.head.random = self.head.random * 6364136223846793005ULL + 1
-                example = self.pools + label * self.pool_size + (self.head.random >> 33) % held
-                if is_sound(example):
+                example = self.pooled(label, (self.head.random >> 33) % held)
+                if is_sound(example, self.most_grams):
                     self.correct(example, label, LARGEST_REHEARSED_STEP)
 
     def passage_scores(self, bytes text not None, int view, Py_ssize_t length):

@@ -10,14 +10,13 @@ from msgspec import Meta
 from ...settings import Section
 from ..arrays import allocate, take
 from ..base import Resources, State
+from ..fitted import PRIORS
 from ..stack.member import Member
 from ..stack.sample import PASSAGE, Sample
 from ..stack.stack import OWN_BYTES, Stack, Tier
 from ._grams import GramKernel, Grams
 
 VIEWS = ("header", "text", "markup")
-LINEAR_PRIORS = {"all": 1.3, "header": 1.0, "text": 1.0, "markup": 0.3}
-BAYES_PRIORS = {"header": 0.8, "text": 0.8, "markup": 0.1}
 # A larger table only spreads the same grams over more cache lines.
 LARGEST_TABLE = 32 << 20
 
@@ -37,9 +36,9 @@ class GramMember(Member):
     def __init__(self, method: str, rehearsals: int, memory: int, bayes: bool) -> None:
         self._settings = method == "lr", rehearsals
         self._kernel = GramKernel(allocate(min(memory, LARGEST_TABLE)), *self._settings)
-        self.priors = {f"{method}/{view}": prior for view, prior in LINEAR_PRIORS.items()}
+        self.priors = {f"{method}/{view}": PRIORS[f"linear/{view}"] for view in ("all", *VIEWS)}
         if bayes:
-            self.priors |= {f"bayes/{view}": prior for view, prior in BAYES_PRIORS.items()}
+            self.priors |= {f"bayes/{view}": PRIORS[f"bayes/{view}"] for view in VIEWS}
 
     def rank(self, text: bytes) -> list[float]:
         return self._kernel.passage_scores(text, VIEWS.index("text"), PASSAGE)

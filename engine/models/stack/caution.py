@@ -1,89 +1,53 @@
-"""How much more evidence than usual it should take to flag mail, given what has been taught.
+"""How much more evidence than the cost ratio asks it should take to flag mail.
 
-Odds are calibrated on the lessons. They hold for real mail only as far as the ham among the lessons
-is like the ham to come, and people report spam far more readily than they teach ham. So caution
-rises with each sign that the picture of ham is poor, and fades as ham lessons add up.
+The aim is to flag at most about one ham in a thousand. Of the ham that has been taught, some share
+would have been flagged just before its lesson. Ham thins out exponentially towards higher odds, so
+
+    caution = HAM_TAIL * ln(that share / AIM)
+
+brings the share down to the aim. One more is counted than was seen, so that caution is high until
+there has been enough ham to tell. No spam lesson changes it.
 """
 
 import math
 
-from ...message import Message, parse_date
+from .. import fitted
 from ..arrays import allocate, take
-from ..base import EVEN_COST, State
-from ..views import date_field
+from ..base import State
 
-DATES = 15  # kept of each class; their median withstands a few forged ones
-HALVING_HAM = 160  # lessons at which ham is half as scarce as with none
-STALE_DAYS = 14
-LEAST = 0.5  # the next ham is never quite like the last
-# Up to these ln odds a score is left alone, so that tempering barely changes the order of scores.
-KNEE = 1.7
+AIM = 0.001
+FLAGGED = math.log(9)  # the aim holds at the default cost ratio, and another ratio shifts it
+HORIZON = 10_000  # ham lessons, after which one counts for 1/e
+# How far below the threshold a score is left alone, so that caution barely changes their order.
+KNEE = 0.5
 
-# The places of the figures in the state array. Those of spam follow those of ham.
-HAM, SPAM, HARD_HAM, HARD_SPAM, VALUE, HAM_DAYS = range(6)
-SPAM_DAYS = HAM_DAYS + DATES
+SEEN, WRONG = range(2)
 
 
-def tempering(log_odds: float, caution: float) -> float:
-    """What to take off the odds so that flagging takes `caution` more."""
-    if log_odds <= KNEE:
-        return 0.0
-    return caution * min(1.0, (log_odds - KNEE) / (caution + EVEN_COST - KNEE))
-
-
-def day_of(message: Message) -> int:
-    """The day that its Date names, counted from 1970; or 0."""
-    return max(0, parse_date(message.derived(date_field)) or 0) // 86_400
+def tempering(excess: float, caution: float) -> float:
+    """What to take off odds that are `excess` over the threshold, to move it up by `caution`."""
+    return caution * min(1.0, max(0.0, excess + KNEE) / (caution + KNEE))
 
 
 class Caution:
     def __init__(self) -> None:
-        self._figures = allocate(8 * (SPAM_DAYS + DATES)).cast("d")
+        self._ham = allocate(16).cast("d")
 
     @property
     def value(self) -> float:
         """In ln odds."""
-        return self._figures[VALUE]
+        share = (self._ham[WRONG] + 1) / (self._ham[SEEN] + 1)
+        return max(fitted.LEAST_CAUTION, fitted.HAM_TAIL * math.log(share / AIM))
 
-    @property
-    def scarcity(self) -> float:
-        """From 1 with no ham down towards 0."""
-        return HALVING_HAM / (HALVING_HAM + self._figures[HAM])
-
-    def learn(self, message: Message, spam: bool, log_odds: float) -> None:
-        """`log_odds` is what the models said of the message before they were taught it."""
-        figures, day = self._figures, day_of(message)
-        figures[HAM + spam] += 1
-        figures[HARD_HAM + spam] += 0.5 - 0.5 * math.tanh((log_odds if spam else -log_odds) / 2 - 1)
-        if day and spam:
-            figures[SPAM_DAYS + int(figures[SPAM]) % DATES] = day
-        elif day > (oldest := min(newest := figures[HAM_DAYS:SPAM_DAYS].tolist())):
-            figures[HAM_DAYS + newest.index(oldest)] = day
-        # With this much ham it is small and slow to change, and bulk training is spared the work.
-        if figures[HAM] < 10 * HALVING_HAM or not (figures[HAM] + figures[SPAM]) % 16:
-            figures[VALUE] = self._weigh()
-
-    def _weigh(self) -> float:
-        """The weights were fitted to the feedback regimes of docs/accuracy.md."""
-        figures = self._figures.tolist()
-        ratio = (figures[SPAM] + 1) / (figures[HAM] + 1)
-        hard_ratio = (figures[HARD_SPAM] + 3) / (figures[HARD_HAM] + 3)
-        ham_day = sorted(figures[HAM_DAYS:SPAM_DAYS])[DATES // 2]
-        days_behind = sorted(figures[SPAM_DAYS:])[DATES // 2] - ham_day if ham_day else 0
-        scarcity = self.scarcity
-        return LEAST + scarcity * (
-            5.4 * scarcity * min(1, ratio) ** 2  # there is little ham, and no more than spam
-            + 0.8 * min(1, max(0, math.log(ratio)))  # most lessons are spam
-            + 2.7 * max(0, math.log(ratio / 3.7))  # nearly all are
-            + 9.3 * max(0, math.log(hard_ratio))  # spam has moved the models more than ham has
-            + 4.7 * min(1, max(0, days_behind) / STALE_DAYS)  # all the ham is older than the spam
-        )
+    def count_ham(self, flagged: bool, w: float = 1) -> None:
+        self._ham[SEEN] += w - self._ham[SEEN] / HORIZON
+        self._ham[WRONG] += flagged - self._ham[WRONG] / HORIZON
 
     def state(self) -> State:
-        return {"caution": self._figures.cast("B")}
+        return {"caution": self._ham.cast("B")}
 
     def restore(self, state: State) -> None:
-        figures = take(state, "caution", self._figures.nbytes).cast("d")
-        if not all(0 <= figure < 1e15 for figure in figures):
-            raise ValueError("the counts of lessons are damaged")
-        self._figures = figures
+        counts = take(state, "caution", self._ham.nbytes).cast("d")
+        if not all(0 <= count < 1e15 for count in counts):
+            raise ValueError("the counts of ham are damaged")
+        self._ham = counts

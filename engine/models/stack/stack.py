@@ -8,17 +8,26 @@ import weakref
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from xxhash import xxh32_intdigest
+
 from ...message import Message
 from ..arrays import allocate, nest, nested, take
 from ..base import Model, Opinion, Reasons, State
-from . import _combiner
+from ..views import view
+from . import _campaigns, _combiner
+from ._campaigns import Campaigns
 from ._combiner import Combiner
-from .caution import Caution
+from .caution import FLAGGED, Caution
 from .member import Member
-from .mistakes import Mistakes
 from .sample import Ranker, Sample
 
 OWN_BYTES = 1 << 20  # set aside for the state that is not a member's
+HALVING_HAM = 160  # lessons at which ham is half as scarce as with none
+CLEAR_HAM = -6.0  # ln odds under which a ham lesson is not worth remembering
+
+
+def sender(message: Message) -> int:
+    return xxh32_intdigest(message.header(b"from"))
 
 
 class Tier(NamedTuple):
@@ -75,7 +84,8 @@ class Stack(Model):
             self._names.append((*priors, "bias"))
             self._priors.append([prior * worth / sum(priors.values()) for prior in priors.values()])
         self._combiners = [Combiner(allocate(_combiner.BYTES), each) for each in self._priors]
-        self._caution, self._mistakes = Caution(), Mistakes()
+        self._caution = Caution()
+        self._campaigns = Campaigns(allocate(_campaigns.BYTES))
         self._taught = allocate(16).cast("Q")  # lessons of each class
         self._reader = CurrentReader(self)
 
@@ -83,12 +93,10 @@ class Stack(Model):
         return self.judge(message).log_odds
 
     def judge(self, message: Message) -> Opinion:
-        reading, caution = message.derived(self._reader), self._caution.value
-        log_odds = sum(reading.shares)
+        reading = message.derived(self._reader)
         shares = tuple(zip(self._names[len(reading.evidence) - 1], reading.shares, strict=True))
-        if mended := self._mistakes.mend(message, log_odds, caution):
-            log_odds, shares = log_odds + mended, (*shares, ("taught", mended))
-        return Opinion(log_odds, shares, caution=caution)
+        taught = self._campaigns.recall(sender(message), view(message, "text"))
+        return Opinion(sum(reading.shares), shares, caution=self._caution.value, taught=taught)
 
     def prepare(self, message: Message, spam: bool) -> None:
         if self._calibrated:
@@ -102,10 +110,9 @@ class Stack(Model):
             for member in self._members.values():
                 member.learn(Sample(message, self._views, self._rank), spam)
             return
-        reading = self._read_for_lesson(message, spam)
-        log_odds, trust = sum(reading.shares), self._trust()
-        self._mistakes.learn(message, spam, log_odds, self._caution.value)
-        self._caution.learn(message, spam, log_odds)
+        reading, trust = self._read_for_lesson(message, spam), self._trust()
+        if spam or self._weigh_ham(message):
+            self._campaigns.remember(sender(message), view(message, "text"), spam)
         for level, evidence in enumerate(reading.evidence):
             self._combiners[level].learn(evidence, trust, spam)
             for member in self._tiers[level].members:
@@ -129,7 +136,7 @@ class Stack(Model):
         return {
             "taught": self._taught.cast("B"),
             **self._caution.state(),
-            **self._mistakes.state(),
+            "campaigns": self._campaigns.memory,
             **{f"tier{level}": each.memory for level, each in enumerate(self._combiners)},
             **nest({name: member.state() for name, member in self._members.items()}),
         }
@@ -138,7 +145,7 @@ class Stack(Model):
         self._reader = CurrentReader(self)
         self._taught = take(state, "taught", self._taught.nbytes).cast("Q")
         self._caution.restore(state)
-        self._mistakes.restore(state)
+        self._campaigns = Campaigns(take(state, "campaigns"))
         self._combiners = [
             Combiner(take(state, f"tier{level}"), each) for level, each in enumerate(self._priors)
         ]
@@ -148,6 +155,12 @@ class Stack(Model):
     def size(self) -> int:
         return sum(member.size() for member in self._members.values())
 
+    def _weigh_ham(self, message: Message) -> bool:
+        """Count a ham lesson towards caution. Return whether it was in any doubt."""
+        opinion = self.judge(message)
+        self._caution.count_ham(opinion.taught is not False and opinion.log_odds >= FLAGGED)
+        return bool(opinion.taught) or opinion.log_odds > CLEAR_HAM
+
     def _trust(self) -> float:
         """Evidence counts for less while either class has had only a lesson or two."""
         return 1 - 1 / (min(self._taught) + 2)
@@ -156,7 +169,7 @@ class Stack(Model):
         """Consult the tiers in turn until one is sure."""
         reading = Reading(Sample(message, self._views, self._rank))
         self._consult_next(reading)
-        sure = self._sure + 6 * self._caution.scarcity**1.5
+        sure = self._sure + 6 * (HALVING_HAM / (HALVING_HAM + self._taught[False])) ** 1.5
         while len(reading.evidence) < len(self._tiers) and abs(sum(reading.shares)) < sure:
             self._consult_next(reading)
         return reading
