@@ -17,10 +17,12 @@ PRIORS = {
 # The least caution, in ln odds: the next ham is never quite like the last.
 LEAST_CAUTION = 0.5
 # The ln odds over which the share of ham that scores higher still falls by a factor of e.
-HAM_TAIL = 1.0
+HAM_TAIL = 0.5
 
 # The anchor's ln odds beyond which a verdict is taught.
 SURE_HAM = -3.0
 SURE_SPAM = 6.0
 VW = 1.0
-MAXM = 1.0
+MAXM = 4.0
+W = [1.4, .6, .9, .2, .9, 1.8, .1, 1.1, 3.7, 2.2]
+B = 0.0

@@ -84,22 +84,22 @@ class Fusion(Stack):
     def judge(self, message: Message) -> Opinion:
         """The stack is taught by people alone. What inferred lessons add is a share of its own."""
         opinion, reading = super().judge(message), message.derived(self._reader)
-        log_odds = self._blended_odds(reading, self._inferred.serving)
-        added = log_odds - opinion.log_odds
+        people, inferred = self._inferred.serving._lessons
+        added = 0.0
+        if inferred:
+            share = inferred / (people / fitted.MAXM + inferred)
+            added = share * (self._fixed(reading, self._inferred.serving) - opinion.log_odds)
         return replace(
             opinion,
-            log_odds=log_odds,
+            log_odds=opinion.log_odds + added,
             shares=(*opinion.shares, ("inferred", added)) if added else opinion.shares,
-            anchor=self._blended_odds(reading, self._inferred.anchor),
+            anchor=self._fixed(reading, self._inferred.anchor),
         )
 
-    def _blended_odds(self, reading: Reading, model: ThinModel) -> float:
-        first, level = reading.evidence[0], len(reading.evidence) - 1
-        blended = model.blended(reading.sample, first)
-        if blended is first:
-            return sum(reading.shares)
-        evidence = blended + reading.evidence[level][len(first) :]
-        return sum(self._combiners[level].shares(evidence, self._trust()))
+    def _fixed(self, reading, model):
+        e = model.read(reading.sample) + reading.evidence[-1][7:]
+        w = fitted.W[: len(e)]
+        return sum(a * b for a, b in zip(e, w)) * sum(fitted.W) / sum(w) + fitted.B
 
     def features(self, message: Message) -> bytes:
         return features_of(message.derived(self._reader).sample)

@@ -37,15 +37,8 @@ class ThinModel:
         self._kernel.learn(grams, spam)
         self._lessons[inferred] += 1
 
-    def blended(self, sample: Sample, evidence: list[float]) -> list[float]:
-        """The evidence of models that only people taught, moved towards this one's by the share
-        of its lessons that were inferred. Without any, the very same list."""
-        people, inferred = self._lessons
-        if not inferred:
-            return evidence
-        share = fitted.MAXM * inferred / (people + inferred)
-        own = self._kernel.read(sample.derived(thinned_grams))
-        return [old + share * (new - old) for old, new in zip(evidence, own, strict=False)]
+    def read(self, sample):
+        return self._kernel.read(sample.derived(thinned_grams))
 
     def state(self) -> State:
         return {"table": self._kernel.memory, "lessons": self._lessons.cast("B")}
