@@ -24,7 +24,7 @@ GTUBE_VERDICT = Verdict("spam", 1000.0, 1.0, rules=("GTUBE",))
 
 TAUGHT_MARGIN = 4.0  # how far inside its verdict a copy of a taught message scores
 
-COUNTS = struct.Struct("<QQ")
+COUNTS = struct.Struct("<4Q")
 
 Arguments = TypeVarTuple("Arguments")
 
@@ -45,14 +45,20 @@ class Engine:
     def __init__(self, model: Model, scoring: Scoring) -> None:
         self.model = model
         self.scoring = scoring
-        self.ham = 0
+        self.ham = 0  # lessons that people taught
         self.spam = 0
+        self._inferred = [0, 0]
         self._lock = SharedLock()
 
     @property
     def ready(self) -> bool:
         """Whether it has learned enough of both classes to flag mail."""
         return min(self.ham, self.spam) >= self.scoring.min_lessons
+
+    @property
+    def known(self) -> tuple[int, int]:
+        """Lessons of ham and of spam, the inferred ones included."""
+        return self.ham + self._inferred[False], self.spam + self._inferred[True]
 
     def classify(self, message: Message, with_rules: bool = False) -> Verdict:
         """`with_rules` names the rules hit even where the score did not need them."""
@@ -101,26 +107,26 @@ class Engine:
 
     def learn_inferred(self, features: bytes, spam: bool, basis: Basis) -> None:
         """Take a lesson that no person gave. Features that cannot be read teach nothing."""
-        self._alone(self.model.learn_inferred, InferredLesson(features, spam, basis))
+        self._alone(self._learn_inferred, InferredLesson(features, spam, basis))
 
     def learn_batch(self, lessons: Iterable[tuple[Message, bool] | InferredLesson]) -> None:
         """Take the lessons of a rebuild or a training set, in the order given."""
         for lesson in lessons:
             if isinstance(lesson, InferredLesson):
-                self._alone(self.model.learn_inferred, lesson)
+                self._alone(self._learn_inferred, lesson)
             else:
                 self._alone(self._learn, *lesson)
         self._refit(final=True)
 
     def state(self) -> State:
         """Live arrays, not copies: call it from the teaching thread."""
-        counts = memoryview(COUNTS.pack(self.ham, self.spam))
+        counts = memoryview(COUNTS.pack(self.ham, self.spam, *self._inferred))
         return {"counts": counts, **nest({"model": self.model.state()})}
 
     def restore(self, state: State) -> None:
         """Load an engine that is not yet serving. After a ValueError, throw it away."""
         self.model.restore(nested(state, "model"))
-        self.ham, self.spam = COUNTS.unpack(take(state, "counts", COUNTS.size))
+        self.ham, self.spam, *self._inferred = COUNTS.unpack(take(state, "counts", COUNTS.size))
 
     def _shortfall(self, score: float, spam: bool) -> float:
         """What must be added to a score for it to be clearly spam, or clearly ham."""
@@ -132,6 +138,9 @@ class Engine:
         self.model.learn(message, spam)
         self.spam += spam
         self.ham += not spam
+
+    def _learn_inferred(self, lesson: InferredLesson) -> None:
+        self._inferred[lesson.spam] += self.model.learn_inferred(lesson)
 
     def _refit(self, final: bool) -> None:
         if install := self.model.refit(final):

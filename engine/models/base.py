@@ -88,8 +88,9 @@ class Model(ABC):
         """What an inferred lesson keeps of a message. Empty if the method takes no such lessons."""
         return b""
 
-    def learn_inferred(self, lesson: InferredLesson) -> None:  # noqa: B027
-        """Take one inferred lesson, or ignore it if its features cannot be read."""
+    def learn_inferred(self, lesson: InferredLesson) -> bool:
+        """Take one inferred lesson, quickly, if its features can be read. Return whether so."""
+        return False
 
     def judge(self, message: Message) -> Opinion:
         return Opinion(self.score(message))

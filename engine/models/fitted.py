@@ -1,6 +1,6 @@
-"""The numbers that were chosen on real mail. `python -m tests.benchmarks.fit` chooses them."""
+"""The numbers that were chosen on real mail."""
 
-# What each piece of evidence is worth beside the others, until lessons say otherwise.
+# What each piece of evidence is worth beside the others, until people's lessons say otherwise.
 PRIORS = {
     "linear/all": 1.3,
     "linear/header": 1.0,
@@ -11,18 +11,34 @@ PRIORS = {
     "bayes/markup": 0.1,
     "ppm/header": 2.5,
     "ppm/text": 2.5,
-    "hybrid": 1.8,
+    "hybrid": 2.4,
 }
+
+# The ln odds for a unit of each piece, where the first seven are from models that inferred lessons
+# teach. `python -m tests.benchmarks.fit` fits these.
+WEIGHTS = {
+    "linear/all": 0.9,
+    "linear/header": 0.4,
+    "linear/text": 0.8,
+    "linear/markup": 0.0,
+    "bayes/header": 1.8,
+    "bayes/text": 2.4,
+    "bayes/markup": 0.0,
+    "ppm/header": 0.8,
+    "ppm/text": 3.0,
+    "hybrid": 2.5,
+    "excerpt": -1.4,  # the text was long, so its window holds the passages most like spam
+    "bias": 1.3,
+}
+
+# How many of people's lessons an inferred one is worth, in setting the inferred models' part.
+INFERRED_WORTH = 2.0
 
 # The least caution, in ln odds: the next ham is never quite like the last.
 LEAST_CAUTION = 0.5
 # The ln odds over which the share of ham that scores higher still falls by a factor of e.
-HAM_TAIL = 0.5
+HAM_TAIL = 0.45
 
-# The anchor's ln odds beyond which a verdict is taught.
-SURE_HAM = -3.0
+# The anchor's ln odds beyond which a verdict may be taught.
+SURE_HAM = -2.0
 SURE_SPAM = 6.0
-VW = 1.0
-MAXM = 4.0
-W = [1.4, .6, .9, .2, .9, 1.8, .1, 1.1, 3.7, 2.2]
-B = 0.0

@@ -3,14 +3,16 @@
 from ..models import fitted
 from ..verdict import Basis, Verdict
 
-ONE_IN = 4  # of the confident verdicts of each class, so many pass for each that is taught
+# Verdicts are taught less often as a class gets known: each of them up to this many lessons, every
+# second one up to twice as many, and so on.
+LESSONS_A_STEP = 500
 
 # The newest inferred lessons that a rebuild keeps, by their basis and whether they are spam.
 KEPT: dict[tuple[Basis, bool], int] = {
-    ("reply", False): 1000,
-    ("trap", True): 1000,
-    ("verdict", False): 1000,
-    ("verdict", True): 1000,
+    ("reply", False): 4000,
+    ("trap", True): 2000,
+    ("verdict", False): 4000,
+    ("verdict", True): 4000,
 }
 
 
@@ -29,12 +31,15 @@ class VerdictSampler:
     """Picks the verdicts to teach. Show it each incoming message's verdict once."""
 
     def __init__(self) -> None:
-        self._confident = [0, 0]
+        self._passed = [0, 0]  # confident verdicts of each class since the last that was taught
 
-    def label(self, verdict: Verdict) -> bool | None:
-        """Whether to teach the message as spam, or None if it is not to be taught."""
+    def label(self, verdict: Verdict, known: tuple[int, int]) -> bool | None:
+        """Whether to teach it as spam, or None not to teach it. `known` is `Engine.known`."""
         spam = confident_label(verdict)
         if spam is None:
             return None
-        self._confident[spam] += 1
-        return None if self._confident[spam] % ONE_IN else spam
+        if self._passed[spam] < known[spam] // LESSONS_A_STEP:
+            self._passed[spam] += 1
+            return None
+        self._passed[spam] = 0
+        return spam

@@ -10,17 +10,16 @@ from msgspec.structs import replace
 from ...message import Message
 from ...verdict import InferredLesson
 from ..arrays import nest, nested
-from .. import fitted
 from ..base import Opinion, Reasons, Resources, State
 from ..compression.dmc import DmcMember, DmcParameters
 from ..compression.ppm import PpmMember, PpmParameters
 from ..fitted import PRIORS
-from ..linear.inferred import InferredModels, ThinModel, features_of
 from ..linear.online import VIEWS, GramMember, LinearParameters
 from ..stack.member import Member
 from ..stack.sample import Sample
-from ..stack.stack import Reading, Stack, Tier
+from ..stack.stack import Stack, Tier
 from ..trees.hybrid import Hybrid, HybridParameters
+from .inferred import InferredModels, features_of
 
 COMPRESSED = VIEWS[:2]
 # Of the memory: three for the DMCs, one for each other member and one for the inferred models.
@@ -39,7 +38,7 @@ class FusionParameters(LinearParameters, frozen=True):
 class HybridMember(Member):
     """The hybrid on rule hits alone: the other members already read the words."""
 
-    SURE = 10  # ln odds; naive Bayes overstates them, so they are squashed
+    SURE = 25  # ln odds; naive Bayes overstates them, so they are squashed
 
     def __init__(self, resources: Resources) -> None:
         self.model = Hybrid(HybridParameters(attributes=0, ensemble=1), resources)
@@ -79,27 +78,25 @@ class Fusion(Stack):
             self._hybrid = member.model
         tiers = [Tier([grams], 11), Tier(second, 14)]
         super().__init__(VIEWS, tiers, grams.rank, parameters.sure)
-        self._inferred = InferredModels(parameters.rehearsals, share)
+        self._first = len(grams.priors)
+        names = [name for member in second for name in member.priors]
+        self.inferred = InferredModels(parameters.rehearsals, share, names)
 
     def judge(self, message: Message) -> Opinion:
-        """The stack is taught by people alone. What inferred lessons add is a share of its own."""
-        opinion, reading = super().judge(message), message.derived(self._reader)
-        people, inferred = self._inferred.serving._lessons
-        added = 0.0
-        if inferred:
-            share = inferred / (people / fitted.MAXM + inferred)
-            added = share * (self._fixed(reading, self._inferred.serving) - opinion.log_odds)
-        return replace(
-            opinion,
-            log_odds=opinion.log_odds + added,
-            shares=(*opinion.shares, ("inferred", added)) if added else opinion.shares,
-            anchor=self._fixed(reading, self._inferred.anchor),
-        )
+        """People alone teach the stack. What inferred lessons change is a share of its own."""
+        opinion, inferred = super().judge(message), self.inferred
+        sample, second_tier = self.evidence(message)
+        log_odds, shares = opinion.log_odds, opinion.shares
+        if part := inferred.part:
+            added = part * (inferred.log_odds(inferred.serving, sample, second_tier) - log_odds)
+            log_odds, shares = log_odds + added, (*shares, ("inferred", added))
+        anchor = inferred.log_odds(inferred.anchor, sample, second_tier)
+        return replace(opinion, log_odds=log_odds, shares=shares, anchor=anchor)
 
-    def _fixed(self, reading, model):
-        e = model.read(reading.sample) + reading.evidence[-1][7:]
-        w = fitted.W[: len(e)]
-        return sum(a * b for a, b in zip(e, w)) * sum(fitted.W) / sum(w) + fitted.B
+    def evidence(self, message: Message) -> tuple[Sample, list[float]]:
+        """What the inferred models go by: the windows, and the second tier's evidence if any."""
+        reading = message.derived(self._reader)
+        return reading.sample, reading.evidence[-1][self._first :]
 
     def features(self, message: Message) -> bytes:
         return features_of(message.derived(self._reader).sample)
@@ -107,21 +104,23 @@ class Fusion(Stack):
     def learn(self, message: Message, spam: bool) -> None:
         sample = message.derived(self._reader).sample
         super().learn(message, spam)
-        self._inferred.learn(sample, spam)
+        self.inferred.learn(sample, spam)
 
-    def learn_inferred(self, lesson: InferredLesson) -> None:
-        if self._inferred.learn_inferred(lesson) and not lesson.spam:
-            self._caution.count_ham(False, fitted.VW if lesson.basis == "verdict" else 1)
+    def learn_inferred(self, lesson: InferredLesson) -> bool:
+        learned = self.inferred.learn_inferred(lesson)
+        if learned and not lesson.spam:
+            self._caution.count_ham(flagged=False)
+        return learned
 
     def state(self) -> State:
-        return {**super().state(), **nest({"inferred": self._inferred.state()})}
+        return {**super().state(), **nest({"inferred": self.inferred.state()})}
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._inferred.restore(nested(state, "inferred"))
+        self.inferred.restore(nested(state, "inferred"))
 
     def size(self) -> int:
-        return super().size() + sum(array.nbytes for array in self._inferred.state().values())
+        return super().size() + sum(array.nbytes for array in self.inferred.state().values())
 
     def refit(self, final: bool) -> Callable[[], None] | None:
         return self._hybrid.refit(final) if self._hybrid else None

@@ -17,6 +17,7 @@ from ..base import State
 
 AIM = 0.001
 FLAGGED = math.log(9)  # the aim holds at the default cost ratio, and another ratio shifts it
+FIRST_HAM = 20  # lessons whose scores say nothing yet of later ones
 HORIZON = 10_000  # ham lessons, after which one counts for 1/e
 # How far below the threshold a score is left alone, so that caution barely changes their order.
 KNEE = 0.5
@@ -39,8 +40,9 @@ class Caution:
         share = (self._ham[WRONG] + 1) / (self._ham[SEEN] + 1)
         return max(fitted.LEAST_CAUTION, fitted.HAM_TAIL * math.log(share / AIM))
 
-    def count_ham(self, flagged: bool, w: float = 1) -> None:
-        self._ham[SEEN] += w - self._ham[SEEN] / HORIZON
+    def count_ham(self, flagged: bool) -> None:
+        flagged &= self._ham[SEEN] >= FIRST_HAM
+        self._ham[SEEN] += 1 - self._ham[SEEN] / HORIZON
         self._ham[WRONG] += flagged - self._ham[WRONG] / HORIZON
 
     def state(self) -> State:

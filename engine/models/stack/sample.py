@@ -44,6 +44,11 @@ class Sample(Derivable):
             self._starts = choose_passages(text, rank)
             self.windows["text"] = b"".join([text[at : at + PASSAGE] for at in self._starts])
 
+    @property
+    def is_excerpt(self) -> bool:
+        """Whether the window on the text holds only some of its passages."""
+        return bool(self._starts)
+
     def passages(self, name: str, weights: Sequence[float]) -> Iterator[Passage]:
         """The words of a window, each with the weights of its bytes, and `…` for each gap."""
         places: Sequence[int] = range(len(weights))

@@ -158,7 +158,7 @@ class Stack(Model):
     def _weigh_ham(self, message: Message) -> bool:
         """Count a ham lesson towards caution. Return whether it was in any doubt."""
         opinion = self.judge(message)
-        self._caution.count_ham(self._taught[False] >= 20 and opinion.taught is not False and opinion.log_odds >= FLAGGED)
+        self._caution.count_ham(opinion.taught is not False and opinion.log_odds >= FLAGGED)
         return bool(opinion.taught) or opinion.log_odds > CLEAR_HAM
 
     def _trust(self) -> float:
