@@ -24,11 +24,11 @@ WEIGHTS = {
     "bayes/header": 1.8,
     "bayes/text": 2.4,
     "bayes/markup": 0.0,
-    "ppm/header": 0.8,
-    "ppm/text": 3.0,
-    "hybrid": 2.5,
+    "ppm/header": 0.6,
+    "ppm/text": 3.2,
+    "hybrid": 2.6,
     "excerpt": -1.4,  # the text was long, so its window holds the passages most like spam
-    "bias": 1.3,
+    "bias": 1.2,
 }
 
 # How many of people's lessons an inferred one is worth, in setting the inferred models' part.
@@ -38,7 +38,15 @@ INFERRED_WORTH = 2.0
 LEAST_CAUTION = 0.5
 # The ln odds over which the share of ham that scores higher still falls by a factor of e.
 HAM_TAIL = 0.45
+# The caution that has been added once so many ham were inferred since a person's last lesson.
+UNWATCHED = 1.0
+UNWATCHED_AFTER = 400
+# The lessons at which ham is half as scarce as with none, and the caution with none.
+HALVING_HAM = 160
+SCARCE = 7.0
+# The most that is added to that as spam lessons come to outnumber ham lessons.
+OUTNUMBERED = 6.5
 
 # The anchor's ln odds beyond which a verdict may be taught.
-SURE_HAM = -2.0
-SURE_SPAM = 6.0
+SURE_HAM = -1.0
+SURE_SPAM = 4.5

@@ -19,6 +19,7 @@ from .workloads import labelled
 CORPORA = "spamassassin", "csdmc2010", "trec07p"
 LONGEST = 12_000
 PADDING_BYTES = 20_000
+PER_RECIPIENT = b"to", b"date", b"message-id"
 
 
 def new_engine(memory_mb=256):
@@ -44,9 +45,9 @@ def flagged(verdicts):
     return np.mean([verdict.kind == "spam" for verdict in verdicts])
 
 
-def rebuilt(message, *parts, stuffing=b""):
-    """The message's own fields over new (type, UTF-8) parts."""
-    fields = [b"%s: %s\n" % f for f in message.fields if not f[0].lower().startswith(b"content-")]
+def with_parts(fields, *parts, stuffing=b""):
+    """A message's fields over new (type, UTF-8) parts."""
+    fields = [b"%s: %s\n" % f for f in fields if not f[0].lower().startswith(b"content-")]
     bodies = [b"Content-Type: text/%s; charset=utf-8\n\n%s\n" % part for part in parts]
     head = b"".join([*fields[:1], stuffing, *fields[1:]])
     if len(bodies) == 1:
@@ -62,13 +63,13 @@ def disguises(spam, padding, stuffing):
     kind, escaped = b"html" if is_html else b"plain", html.escape(padding.decode()).encode()
     page = source if is_html else html.escape(source.decode()).encode()
     pad = escaped if is_html else padding
-    yield "none", rebuilt(spam, (kind, source))
-    yield "20 KB of ham before", rebuilt(spam, (kind, pad + b"\n" + source))
-    yield "20 KB of ham after", rebuilt(spam, (kind, source + b"\n" + pad))
+    yield "none", with_parts(spam.fields, (kind, source))
+    yield "20 KB of ham before", with_parts(spam.fields, (kind, pad + b"\n" + source))
+    yield "20 KB of ham after", with_parts(spam.fields, (kind, source + b"\n" + pad))
     hidden = b'<div style="display:none">%s</div>%s' % (escaped, page)
-    yield "20 KB of ham hidden", rebuilt(spam, (b"html", hidden))
-    yield "ham as the plain part", rebuilt(spam, (b"plain", padding), (b"html", page))
-    yield "200 fields of ham", rebuilt(spam, (kind, source), stuffing=stuffing)
+    yield "20 KB of ham hidden", with_parts(spam.fields, (b"html", hidden))
+    yield "ham as the plain part", with_parts(spam.fields, (b"plain", padding), (b"html", page))
+    yield "200 fields of ham", with_parts(spam.fields, (kind, source), stuffing=stuffing)
 
 
 def padding(run):
@@ -92,21 +93,35 @@ def padding(run):
     yield markdown(cells, "(1−AUC)% (spam missed)")
 
 
+def campaign_copy(message, number):
+    """The message as another recipient would get it, on another day and with their own link."""
+    rng = random.Random(number)
+    own = b"To: reader%d@example.com\nDate: %d Mar 2024 08:00:00 +0000\n" % (number, number + 1)
+    own += b"Message-ID: <%x@example.com>\n" % rng.getrandbits(64)
+    link = b"\nhttps://example.com/track/%x\n" % rng.getrandbits(160)
+    parts = [
+        (b"html" if p.is_html else b"plain", p.source + link) for p in message.parts if p.is_text
+    ]
+    kept = [field for field in message.fields if field[0].lower() not in PER_RECIPIENT]
+    return own + with_parts(kept, *parts or [(b"plain", link)])
+
+
 def corrections(run):
+    """Only mistakes are taught. A copy counts if it too was a mistake before the lesson."""
     cells = {}
     for name in CORPORA:
         pairs = labelled(run.corpora / name)[:LONGEST]
-        for row, everything in (("every message taught", True), ("mistakes only", False)):
-            replay, mended = trained(pairs[:1000]), []
-            for raw, spam in pairs[1000:]:
-                message, _, reload = lesson(raw, spam)
-                wrong = (replay.classify(message).kind == "spam") != spam
-                if wrong or everything:
-                    replay.teach(message, spam, reload)
-                if wrong:
-                    mended.append((replay.classify(message).kind == "spam") == spam)
-            cells[row, name] = f"{sum(mended)} of {len(mended)}"
-    yield markdown(cells, "mistakes mended by one lesson")
+        replay, mended = trained(pairs[:1000]), {False: [], True: []}
+        for raw, spam in pairs[1000:]:
+            if (replay.classify(message := read(raw)).kind == "spam") == spam:
+                continue
+            taught, *copies = (campaign_copy(message, number) for number in range(4))
+            wrong = [c for c in map(read, copies) if (replay.classify(c).kind == "spam") != spam]
+            replay.teach(*lesson(taught, spam))
+            mended[spam] += [(replay.classify(copy).kind == "spam") == spam for copy in wrong]
+        for row, each in (("missed spam", mended[True]), ("flagged ham", mended[False])):
+            cells[row, name] = f"{sum(each)} of {len(each)}"
+    yield markdown(cells, "other copies mended by one lesson")
 
 
 def old_ham(run):

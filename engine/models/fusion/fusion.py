@@ -91,7 +91,8 @@ class Fusion(Stack):
             added = part * (inferred.log_odds(inferred.serving, sample, second_tier) - log_odds)
             log_odds, shares = log_odds + added, (*shares, ("inferred", added))
         anchor = inferred.log_odds(inferred.anchor, sample, second_tier)
-        return replace(opinion, log_odds=log_odds, shares=shares, anchor=anchor)
+        caution = self._caution.value(part)
+        return Opinion(log_odds, shares, caution=caution, taught=opinion.taught, anchor=anchor)
 
     def evidence(self, message: Message) -> tuple[Sample, list[float]]:
         """What the inferred models go by: the windows, and the second tier's evidence if any."""
@@ -109,7 +110,7 @@ class Fusion(Stack):
     def learn_inferred(self, lesson: InferredLesson) -> bool:
         learned = self.inferred.learn_inferred(lesson)
         if learned and not lesson.spam:
-            self._caution.count_ham(flagged=False)
+            self._caution.count_inferred_ham()
         return learned
 
     def state(self) -> State:

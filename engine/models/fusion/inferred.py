@@ -21,7 +21,10 @@ from ..stack.sample import Sample
 
 FORMAT = b"\x01"  # the first byte of features: change it with the views, the hash or the encoding
 LARGEST_TABLE = 8 << 20
-GRAM_EVIDENCE = ("linear/all", *(f"{kind}/{view}" for kind in ("linear", "bayes") for view in VIEWS))
+GRAM_EVIDENCE = (
+    "linear/all",
+    *(f"{kind}/{view}" for kind in ("linear", "bayes") for view in VIEWS),
+)
 OFFSETS = ("excerpt", "bias")
 
 

@@ -1,12 +1,11 @@
 """How much more evidence than the cost ratio asks it should take to flag mail.
 
-The aim is to flag at most about one ham in a thousand. Of the ham that has been taught, some share
-would have been flagged just before its lesson. Ham thins out exponentially towards higher odds, so
+The aim is to flag at most about one ham in a thousand. Of the ham lessons so far, some share would
+have been flagged just before they were learned. Ham thins out exponentially towards higher odds, so
 
-    caution = HAM_TAIL * ln(that share / AIM)
+    HAM_TAIL * ln(that share / AIM)
 
-brings the share down to the aim. One more is counted than was seen, so that caution is high until
-there has been enough ham to tell. No spam lesson changes it.
+brings the share down to the aim. Two margins allow for flagged ham that no lesson would show.
 """
 
 import math
@@ -22,7 +21,8 @@ HORIZON = 10_000  # ham lessons, after which one counts for 1/e
 # How far below the threshold a score is left alone, so that caution barely changes their order.
 KNEE = 0.5
 
-SEEN, WRONG = range(2)
+# The places of the counts in the state array.
+HAM, FLAGGED_HAM, UNWATCHED_HAM, SPAM = range(4)
 
 
 def tempering(excess: float, caution: float) -> float:
@@ -30,26 +30,57 @@ def tempering(excess: float, caution: float) -> float:
     return caution * min(1.0, max(0.0, excess + KNEE) / (caution + KNEE))
 
 
+def scarcity(ham: float) -> float:
+    """From 1 with no ham lessons down towards 0."""
+    return fitted.HALVING_HAM / (fitted.HALVING_HAM + ham)
+
+
 class Caution:
     def __init__(self) -> None:
-        self._ham = allocate(16).cast("d")
+        self._counts = allocate(32).cast("d")
+        self._weigh()
 
-    @property
-    def value(self) -> float:
-        """In ln odds."""
-        share = (self._ham[WRONG] + 1) / (self._ham[SEEN] + 1)
-        return max(fitted.LEAST_CAUTION, fitted.HAM_TAIL * math.log(share / AIM))
+    def value(self, inferred_part: float = 0.0) -> float:
+        """In ln odds, for a score in which inferred lessons have this part."""
+        return max(self._aimed, (1 - inferred_part) * self._scarce) + self._unwatched
 
-    def count_ham(self, flagged: bool) -> None:
-        flagged &= self._ham[SEEN] >= FIRST_HAM
-        self._ham[SEEN] += 1 - self._ham[SEEN] / HORIZON
-        self._ham[WRONG] += flagged - self._ham[WRONG] / HORIZON
+    def count_taught(self, spam: bool, flagged: bool) -> None:
+        """A person's lesson, and whether its message would have been flagged just before it."""
+        self._counts[UNWATCHED_HAM] = 0
+        if spam:
+            self._counts[SPAM] += 1
+        else:
+            self._count_ham(flagged and self._counts[HAM] >= FIRST_HAM)
+        self._weigh()
+
+    def count_inferred_ham(self) -> None:
+        self._counts[UNWATCHED_HAM] += 1
+        self._count_ham(flagged=False)
+        self._weigh()
+
+    def _count_ham(self, flagged: bool) -> None:
+        counts = self._counts
+        counts[HAM] += 1 - counts[HAM] / HORIZON
+        counts[FLAGGED_HAM] += flagged - counts[FLAGGED_HAM] / HORIZON
+        counts[SPAM] -= counts[SPAM] / HORIZON
+
+    def _weigh(self) -> None:
+        ham, flagged, unwatched, spam = self._counts
+        # One more is counted than was seen: it takes a thousand ham to show that the aim is met.
+        share = (flagged + 1) / (ham + 1)
+        self._aimed = max(fitted.LEAST_CAUTION, fitted.HAM_TAIL * math.log(share / AIM))
+        # Where nobody corrects the filter, flagged ham goes uncounted.
+        self._unwatched = fitted.UNWATCHED * min(1.0, unwatched / fitted.UNWATCHED_AFTER)
+        # Models that have seen little ham, and more spam, score all unfamiliar ham too high.
+        scarce, outnumbered = scarcity(ham), max(0.0, 1 - (ham + 1) / (spam + 1))
+        self._scarce = scarce * (fitted.SCARCE * scarce + fitted.OUTNUMBERED * outnumbered)
 
     def state(self) -> State:
-        return {"caution": self._ham.cast("B")}
+        return {"caution": self._counts.cast("B")}
 
     def restore(self, state: State) -> None:
-        counts = take(state, "caution", self._ham.nbytes).cast("d")
+        counts = take(state, "caution", self._counts.nbytes).cast("d")
         if not all(0 <= count < 1e15 for count in counts):
-            raise ValueError("the counts of ham are damaged")
-        self._ham = counts
+            raise ValueError("the counts of lessons are damaged")
+        self._counts = counts
+        self._weigh()

@@ -17,12 +17,11 @@ from ..views import view
 from . import _campaigns, _combiner
 from ._campaigns import Campaigns
 from ._combiner import Combiner
-from .caution import FLAGGED, Caution
+from .caution import FLAGGED, Caution, scarcity
 from .member import Member
 from .sample import Ranker, Sample
 
 OWN_BYTES = 1 << 20  # set aside for the state that is not a member's
-HALVING_HAM = 160  # lessons at which ham is half as scarce as with none
 CLEAR_HAM = -6.0  # ln odds under which a ham lesson is not worth remembering
 
 
@@ -96,7 +95,7 @@ class Stack(Model):
         reading = message.derived(self._reader)
         shares = tuple(zip(self._names[len(reading.evidence) - 1], reading.shares, strict=True))
         taught = self._campaigns.recall(sender(message), view(message, "text"))
-        return Opinion(sum(reading.shares), shares, caution=self._caution.value, taught=taught)
+        return Opinion(sum(reading.shares), shares, caution=self._caution.value(), taught=taught)
 
     def prepare(self, message: Message, spam: bool) -> None:
         if self._calibrated:
@@ -111,8 +110,7 @@ class Stack(Model):
                 member.learn(Sample(message, self._views, self._rank), spam)
             return
         reading, trust = self._read_for_lesson(message, spam), self._trust()
-        if spam or self._weigh_ham(message):
-            self._campaigns.remember(sender(message), view(message, "text"), spam)
+        self._note(message, spam)
         for level, evidence in enumerate(reading.evidence):
             self._combiners[level].learn(evidence, trust, spam)
             for member in self._tiers[level].members:
@@ -155,11 +153,16 @@ class Stack(Model):
     def size(self) -> int:
         return sum(member.size() for member in self._members.values())
 
-    def _weigh_ham(self, message: Message) -> bool:
-        """Count a ham lesson towards caution. Return whether it was in any doubt."""
-        opinion = self.judge(message)
-        self._caution.count_ham(opinion.taught is not False and opinion.log_odds >= FLAGGED)
-        return bool(opinion.taught) or opinion.log_odds > CLEAR_HAM
+    def _note(self, message: Message, spam: bool) -> None:
+        """Count a lesson towards caution, and remember it unless it is ham beyond doubt."""
+        flagged = clear = False
+        if not spam:
+            opinion = self.judge(message)
+            flagged = opinion.taught is not False and opinion.log_odds >= FLAGGED
+            clear = not opinion.taught and opinion.log_odds < CLEAR_HAM
+        self._caution.count_taught(spam, flagged)
+        if not clear:
+            self._campaigns.remember(sender(message), view(message, "text"), spam)
 
     def _trust(self) -> float:
         """Evidence counts for less while either class has had only a lesson or two."""
@@ -169,7 +172,7 @@ class Stack(Model):
         """Consult the tiers in turn until one is sure."""
         reading = Reading(Sample(message, self._views, self._rank))
         self._consult_next(reading)
-        sure = self._sure + 6 * (HALVING_HAM / (HALVING_HAM + self._taught[False])) ** 1.5
+        sure = self._sure + 6 * scarcity(self._taught[False]) ** 1.5
         while len(reading.evidence) < len(self._tiers) and abs(sum(reading.shares)) < sure:
             self._consult_next(reading)
         return reading

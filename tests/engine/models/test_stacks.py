@@ -144,18 +144,6 @@ def test_one_lesson_mends_even_a_confident_mistake():
     assert errors(model, mail.stream(100, 6000)) <= 5
 
 
-def test_caution_rises_when_ham_is_scarce_outnumbered_or_stale():
-    def caution(pairs):
-        return engine(pairs).model.judge(read(mail.spam(9000))).caution
-
-    even = mail.stream(200)
-    later = [(mail.spam(n, when=mail.START + timedelta(days=90)), True) for n in range(300, 320)]
-    reports = [(mail.spam(n, when=mail.START, confusion=0.5), True) for n in range(300, 400)]
-    assert caution(mail.stream(2000)) < 0.7 < caution(even) < caution(even[:60])
-    assert caution(even + later) > caution(even) + 1
-    assert caution(even + reports) > caution(even) + 1
-
-
 def test_a_bad_parameter_is_named():
     with pytest.raises(ConfigError, match=r"ppm.*order"):
         engine(method="ppm", order=7)

@@ -1,0 +1,102 @@
+"""Fit WEIGHTS of engine/models/fitted.py, and show how they do on a corpus that was left out.
+
+    python -m tests.benchmarks.fit CORPORA
+
+Mail is replayed as people teach. What is taught depends on the weights, so a fit is one step: copy
+the weights that it prints into the module, and run it again until they stay put.
+"""
+
+import math
+import sys
+from collections import deque
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from spamctl.engine.evaluation.feedback import Regime, counted_start
+from spamctl.engine.message import read
+from spamctl.engine.models import fitted
+from spamctl.engine.models.fusion.inferred import OFFSETS, thinned_grams
+from spamctl.engine.training.inference import VerdictSampler
+
+from .hardships import new_engine
+from .workloads import labelled
+
+CORPORA = "spamassassin", "csdmc2010", "trec07p", "nvdimm"
+MESSAGES, START, LATE, SEEDS = 8000, 100, 100, 3
+REPORTED, RESCUED, ANSWERED = 0.3, 0.8, 0.05
+HAM_COST = 20  # a share of the ham flagged costs this many times the same share of spam missed
+RIDGE = 3e-4
+
+
+def replay(pairs, seed):
+    """For each message: spam or not, flagged or not, the threshold, and the evidence or NaNs."""
+    first, start = counted_start(Regime(start=str(START)), np.array([spam for _, spam in pairs]))
+    engine, sampler, rng = new_engine(), VerdictSampler(), np.random.default_rng(seed)
+    engine.learn_batch((read(pairs[i][0]), pairs[i][1]) for i in start)
+    model, waiting = engine.model, deque([None] * LATE)
+    for raw, spam in pairs[first:]:
+        verdict = engine.classify(message := read(raw))
+        flagged, (sample, second_tier) = verdict.kind == "spam", model.evidence(message)
+        first_tier = model.inferred.serving.read(sample.derived(thinned_grams))
+        evidence = [*first_tier, *(second_tier or [math.nan] * 3), sample.is_excerpt, 1]
+        threshold = math.log(engine.scoring.cost_ratio) + model.judge(message).caution
+        yield spam, flagged, threshold, *evidence
+        features, lesson = engine.features(message), None
+        if (label := sampler.label(verdict, engine.known)) is not None:
+            engine.learn_inferred(features, label, "verdict")
+        if flagged != spam and rng.random() < (REPORTED if spam else RESCUED):
+            lesson = partial(engine.learn, message, spam)
+        elif not (spam or flagged) and rng.random() < ANSWERED:
+            lesson = partial(engine.learn_inferred, features, False, "reply")
+        waiting.append(lesson)
+        if due := waiting.popleft():
+            due()
+
+
+def replays(pairs):
+    return np.array([row for seed in range(SEEDS) for row in replay(pairs, seed)], float)
+
+
+def fit(tables):
+    """Logistic regression about the threshold, in which each corpus counts alike."""
+    costs = [
+        np.where(spam, 1 / spam.sum(), HAM_COST / (1 - spam).sum()) / len(tables)
+        for spam in (table[:, 0] for table in tables)
+    ]
+    rows = np.column_stack([np.concatenate(costs), np.concatenate(tables)])
+    rows = rows[~np.isnan(rows).any(axis=1)]
+    cost, sign, threshold, evidence = rows[:, 0], 2 * rows[:, 1] - 1, rows[:, 3], rows[:, 4:]
+    ridge = np.array([RIDGE * (name != "bias") for name in fitted.WEIGHTS])
+
+    def loss(weights):
+        margin = sign * (evidence @ weights - threshold)
+        slope = 2 * ridge * weights - (cost * sign * expit(-margin)) @ evidence
+        return cost @ np.logaddexp(0, -margin) + ridge @ weights**2, slope
+
+    bounds = [(None if name in OFFSETS else 0, None) for name in fitted.WEIGHTS]
+    found = minimize(loss, np.ones(len(bounds)), jac=True, bounds=bounds).x
+    return dict(zip(fitted.WEIGHTS, found.round(1).tolist(), strict=True))
+
+
+def rates(table):
+    spam, flagged = table[:, 0] == 1, table[:, 1]
+    return f"{flagged[~spam].mean():.2%} / {1 - flagged[spam].mean():.1%}"
+
+
+def main(corpora):
+    mail = {name: labelled(corpora / name)[:MESSAGES] for name in CORPORA}
+    tables = {name: replays(pairs) for name, pairs in mail.items()}
+    print("WEIGHTS =", fit(list(tables.values())))
+    print("ham flagged / spam missed: with the present weights, and with those of the other three")
+    for name, pairs in mail.items():
+        with patch.dict(fitted.WEIGHTS, fit([tables[n] for n in CORPORA if n != name])):
+            print(f"{name:14}{rates(tables[name]):18}{rates(replays(pairs))}", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
