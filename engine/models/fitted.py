@@ -17,18 +17,18 @@ PRIORS = {
 # The ln odds for a unit of each piece, where the first seven are from models that inferred lessons
 # teach. `python -m tests.benchmarks.fit` fits these.
 WEIGHTS = {
-    "linear/all": 0.9,
-    "linear/header": 0.4,
-    "linear/text": 0.8,
+    "linear/all": 0.2,
+    "linear/header": 1.3,
+    "linear/text": 1.4,
     "linear/markup": 0.0,
-    "bayes/header": 1.8,
-    "bayes/text": 2.4,
+    "bayes/header": 2.0,
+    "bayes/text": 0.6,
     "bayes/markup": 0.0,
-    "ppm/header": 0.6,
-    "ppm/text": 3.2,
-    "hybrid": 2.6,
-    "excerpt": -1.4,  # the text was long, so its window holds the passages most like spam
-    "bias": 1.2,
+    "ppm/header": 0.5,
+    "ppm/text": 4.0,
+    "hybrid": 3.0,
+    "excerpt": -1.6,  # the text was long, so its window holds the passages most like spam
+    "bias": 0.5,
 }
 
 # How many of people's lessons an inferred one is worth, in setting the inferred models' part.
@@ -40,12 +40,12 @@ LEAST_CAUTION = 0.5
 HAM_TAIL = 0.45
 # The caution that has been added once so many ham were inferred since a person's last lesson.
 UNWATCHED = 1.0
-UNWATCHED_AFTER = 400
+UNWATCHED_AFTER = 600
 # The lessons at which ham is half as scarce as with none, and the caution with none.
 HALVING_HAM = 160
 SCARCE = 7.0
 # The most that is added to that as spam lessons come to outnumber ham lessons.
-OUTNUMBERED = 6.5
+OUTNUMBERED = 10.0
 
 # The anchor's ln odds beyond which a verdict may be taught.
 SURE_HAM = -1.0

@@ -3,7 +3,7 @@
     python -m tests.benchmarks.fit CORPORA
 
 Mail is replayed as people teach. What is taught depends on the weights, so a fit is one step: copy
-the weights that it prints into the module, and run it again until they stay put.
+the weights that it prints into the module, and run it again until they barely move.
 """
 
 import math
@@ -29,8 +29,8 @@ from .workloads import labelled
 CORPORA = "spamassassin", "csdmc2010", "trec07p", "nvdimm"
 MESSAGES, START, LATE, SEEDS = 8000, 100, 100, 3
 REPORTED, RESCUED, ANSWERED = 0.3, 0.8, 0.05
-HAM_COST = 20  # a share of the ham flagged costs this many times the same share of spam missed
-RIDGE = 3e-4
+HAM_COST = 25  # a share of the ham flagged costs this many times the same share of spam missed
+RIDGE = 0.01
 
 
 def replay(pairs, seed):
@@ -62,13 +62,16 @@ def replays(pairs):
     return np.array([row for seed in range(SEEDS) for row in replay(pairs, seed)], float)
 
 
+def costs(table):
+    """Of getting each message wrong, such that the mistakes on any corpus now cost 1 in all."""
+    spam, flagged = table[:, 0], table[:, 1]
+    each = np.where(spam, 1 / spam.sum(), HAM_COST / (1 - spam).sum())
+    return each / each[spam != flagged].sum()
+
+
 def fit(tables):
-    """Logistic regression about the threshold, in which each corpus counts alike."""
-    costs = [
-        np.where(spam, 1 / spam.sum(), HAM_COST / (1 - spam).sum()) / len(tables)
-        for spam in (table[:, 0] for table in tables)
-    ]
-    rows = np.column_stack([np.concatenate(costs), np.concatenate(tables)])
+    """Logistic regression about the threshold."""
+    rows = np.concatenate([np.column_stack([costs(t) / len(tables), t]) for t in tables])
     rows = rows[~np.isnan(rows).any(axis=1)]
     cost, sign, threshold, evidence = rows[:, 0], 2 * rows[:, 1] - 1, rows[:, 3], rows[:, 4:]
     ridge = np.array([RIDGE * (name != "bias") for name in fitted.WEIGHTS])

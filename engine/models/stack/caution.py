@@ -16,7 +16,7 @@ from ..base import State
 
 AIM = 0.001
 FLAGGED = math.log(9)  # the aim holds at the default cost ratio, and another ratio shifts it
-FIRST_HAM = 20  # lessons whose scores say nothing yet of later ones
+FIRST_HAM = 100  # lessons whose scores say nothing yet of later ones
 HORIZON = 10_000  # ham lessons, after which one counts for 1/e
 # How far below the threshold a score is left alone, so that caution barely changes their order.
 KNEE = 0.5
@@ -72,8 +72,8 @@ class Caution:
         # Where nobody corrects the filter, flagged ham goes uncounted.
         self._unwatched = fitted.UNWATCHED * min(1.0, unwatched / fitted.UNWATCHED_AFTER)
         # Models that have seen little ham, and more spam, score all unfamiliar ham too high.
-        scarce, outnumbered = scarcity(ham), max(0.0, 1 - (ham + 1) / (spam + 1))
-        self._scarce = scarce * (fitted.SCARCE * scarce + fitted.OUTNUMBERED * outnumbered)
+        outnumbered = max(0.0, 1 - (ham + 1) / (spam + 1))
+        self._scarce = scarcity(ham) ** 2 * (fitted.SCARCE + fitted.OUTNUMBERED * outnumbered)
 
     def state(self) -> State:
         return {"caution": self._counts.cast("B")}
