@@ -1,4 +1,4 @@
-"""The numbers that were chosen on real mail."""
+"""The numbers that were chosen on real mail: WEIGHTS by a script, and the others by trial."""
 
 # What each piece of evidence is worth beside the others, until people's lessons say otherwise.
 PRIORS = {
@@ -43,7 +43,7 @@ UNWATCHED = 1.0
 UNWATCHED_AFTER = 600
 # The lessons at which ham is half as scarce as with none, and the caution with none.
 HALVING_HAM = 160
-SCARCE = 7.0
+SCARCE = 5.0
 # The most that is added to that as spam lessons come to outnumber ham lessons.
 OUTNUMBERED = 10.0
 

@@ -5,7 +5,8 @@ have been flagged just before they were learned. Ham thins out exponentially tow
 
     HAM_TAIL * ln(that share / AIM)
 
-brings the share down to the aim. Two margins allow for flagged ham that no lesson would show.
+brings the share down to the aim. It allows for flagged ham that no lesson would show as well: while
+ham lessons are scarce, and while nobody corrects the filter.
 """
 
 import math

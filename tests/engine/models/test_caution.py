@@ -81,7 +81,7 @@ def copy_of(campaign, number, words=mail.HAM_WORDS, sender="news@example.org"):
         f"From: {sender}\nTo: reader{number}@example.com\nDate: {number} Mar 2024 08:00 +0000\n"
         f"Subject: notes\nContent-Type: text/plain; charset=utf-8\n\n"
         f"Dear {rng.choice(['Ana', 'Benedict', 'Chloe'])}, {text}\n"
-        f"https://example.org/t/{rng.getrandbits(400):x} sent to reader{number}@example.com".encode()
+        f"https://example.org/t/{rng.getrandbits(400):x} for reader{number}@example.com".encode()
     )
 
 
