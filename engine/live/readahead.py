@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from .. import workers
 from ..journal.records import Entry
 from ..message import Message, read, read_lazily
-from ..models.views import PACKED
+from ..models.views import PACKED, from_field
 
-AHEAD = PACKED["header"], PACKED["text"], PACKED["markup"]
+AHEAD = PACKED["header"], PACKED["text"], PACKED["markup"], from_field
 
 
 def work_out(chunk: workers.Chunk) -> list[list[bytes]]:

@@ -91,3 +91,7 @@ PACKED = {name: whole if name == "raw" else packing(whole) for name, whole in VI
 def view(message: Message, name: str) -> bytes:
     """A view with its characters packed, worked out once a message."""
     return message.derived(PACKED[name])
+
+
+def from_field(message: Message) -> bytes:
+    return message.header(b"from")

@@ -13,7 +13,7 @@ from xxhash import xxh32_intdigest
 from ...message import Message
 from ..arrays import allocate, nest, nested, take
 from ..base import Model, Opinion, Reasons, State
-from ..views import view
+from ..views import from_field, view
 from . import _campaigns, _combiner
 from ._campaigns import Campaigns
 from ._combiner import Combiner
@@ -26,7 +26,7 @@ CLEAR_HAM = -6.0  # ln odds under which a ham lesson is not worth remembering
 
 
 def sender(message: Message) -> int:
-    return xxh32_intdigest(message.header(b"from"))
+    return xxh32_intdigest(message.derived(from_field))
 
 
 class Tier(NamedTuple):
