@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from ..engine.errors import ConfigError
-from ..engine.settings import Learning, Scoring, Section
+from ..engine.settings import Learning, Scoring, Section, SelfTraining
 from ..engine.store.settings import Store
 from ..milter.settings import Dns, Milter, Policy
 
@@ -21,6 +21,7 @@ class Config(Section, frozen=True):
     learning: Learning = field(default_factory=Learning)
     scoring: Scoring = field(default_factory=Scoring)
     store: Store = field(default_factory=Store)
+    self_training: SelfTraining = field(default_factory=SelfTraining)
     milter: Milter = field(default_factory=Milter)
     policy: Policy = field(default_factory=Policy)
     dns: Dns = field(default_factory=Dns)

@@ -68,15 +68,16 @@ def command(locations: Locations, /, **options: Any) -> None:
 
     \b
       spamctl evaluate --ham ~/Maildir --spam ~/Maildir/.Junk
+      spamctl evaluate takeout.mbox --feedback people
       spamctl evaluate takeout.mbox --method fusion --method bogofilter --report report.html
       spamctl evaluate corpus.mbox --method hybrid --protocol kfold --sweep chi=0.5,4,20
 
     A CORPUS has labels of its own: mail with X-Label or X-Gmail-Labels headers, a TREC index, or
     a Ling-Spam or PU folder.
 
-    A REGIME is one or more of these, joined by commas: full, errors, spam-reports, spam-only,
-    none, delay=N, partial=SHARE, noise=SHARE, interleaved, ham-first, spam-first,
-    imbalance=HAM:SPAM, start=N, start=N%.
+    A REGIME is one or more of these, joined by commas: people, nobody, full, errors,
+    spam-reports, spam-only, none, traffic, delay=N, partial=SHARE, noise=SHARE, moved=SHARE,
+    interleaved, ham-first, spam-first, imbalance=HAM:SPAM, start=N, start=N%.
     """
     from .study.run import Options, evaluate  # here, so that `spamctl --help` loads no numpy
 

@@ -19,6 +19,7 @@ from .train import attached_option
 @paths_argument
 @attached_option
 @selection_options
+@click.option("--inferred", is_flag=True, help="Only what self-training has learned and kept.")
 @click.pass_obj
 def command(
     locations: Locations,
@@ -27,6 +28,7 @@ def command(
     user: str | None,
     since: float | None,
     until: float | None,
+    inferred: bool,
 ) -> int:
     """Take lessons back and erase their text.
 
@@ -35,15 +37,18 @@ def command(
     \b
       spamctl forget message.eml
       spamctl forget --user ana@example.com --since 2d
+      spamctl forget --inferred
     """
     selection = Selection(user, since, until)
     config = locations.load()
     with own_journal(config, must_exist=True) as journal:
         collect_spool(config, journal)  # a lesson that could not be appended must not be missed
-        if selection != Selection():
+        if selection != Selection() or inferred:
             if paths or attached:
-                raise click.UsageError("name either messages, or --user, --since and --until")
-            print(f"{erase(journal, selection):,} forgotten")
+                raise click.UsageError(
+                    "name either messages, or --user, --since, --until and --inferred"
+                )
+            print(f"{erase(journal, selection, inferred):,} forgotten")
             return 0
         inputs = Inputs(paths)
         with Progress("Reading mail") as progress:

@@ -18,7 +18,7 @@ from .train import make_models_ready
 
 def row(lesson: Listed) -> bytes:
     text = (
-        f"{local_time(lesson.time)}  {lesson.label:<4}  {lesson.origin:<6}  {lesson.teacher:<20}"
+        f"{local_time(lesson.time)}  {lesson.label:<4}  {lesson.origin:<7}  {lesson.teacher:<20}"
         f"  {lesson.sender:<30.30}  {lesson.subject:.60}"
     )
     return printable(text.rstrip() + "  (personal)" * (lesson.standing == "personal")).encode()
@@ -27,6 +27,7 @@ def row(lesson: Listed) -> bytes:
 @click.command("lessons")
 @selection_options
 @click.option("--held", is_flag=True, help="List those that wait, being over the daily limit.")
+@click.option("--inferred", is_flag=True, help="List those inferred from the traffic.")
 @click.option("--approve", is_flag=True, help="Learn the selected held lessons.")
 @click.option("--discard", is_flag=True, help="Drop the selected held lessons.")
 @click.option("--last", type=click.IntRange(0), default=0, metavar="N", help="Only the latest N.")
@@ -38,6 +39,7 @@ def command(
     since: float | None,
     until: float | None,
     held: bool,
+    inferred: bool,
     approve: bool,
     discard: bool,
     last: int,
@@ -50,8 +52,10 @@ def command(
       spamctl lessons --held --user ana@example.com
       spamctl lessons --approve --user ana@example.com
     """
-    if approve + discard + bool(last or as_json) > 1:
+    if approve + discard + bool(last or as_json or inferred) > 1:
         raise click.UsageError("--approve and --discard go only with --user, --since and --until")
+    if held and inferred:
+        raise click.UsageError("name either --held or --inferred")
     config, selection = locations.load(), Selection(user, since, until)
     with own_journal(config, must_exist=approve or discard) as journal:
         if approve:
@@ -62,5 +66,5 @@ def command(
             print(f"{erasure.discard(journal, selection):,} discarded")
         else:
             line = printable_json if as_json else row
-            for lesson in review.listing(journal, selection, held, last):
+            for lesson in review.listing(journal, selection, held, last, inferred):
                 sys.stdout.buffer.write(line(lesson) + b"\n")

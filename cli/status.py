@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 import click
+from msgspec.structs import asdict
 
-from ..engine.live.status import RunningDaemon, SavedModels, Status, described, survey
+from ..engine.live.health import Health, health_of
+from ..engine.live.status import RunningDaemon, SavedModels, Status, survey
 from .config import Locations
 from .selection import local_time
 from .state import own_journal
@@ -57,19 +59,29 @@ def daemon(one: RunningDaemon) -> str:
     return f"pid {one.pid}, {f'not following: {one.trouble}' if one.trouble else doing}"
 
 
-def rows(status: Status) -> Iterator[tuple[str, str]]:
+def inferred(status: Status, enabled: bool) -> str:
+    found = status.inferred
+    counts = (
+        f"{found.ham:,} ham, {found.spam:,} spam: {found.reply:,} answered,"
+        f" {found.trap:,} trapped, {found.verdict:,} confident verdicts"
+    )
+    if enabled:
+        return counts if found.ham + found.spam else "nothing yet"
+    return "self-training is off" + f"; still kept are {counts}" * bool(found.ham + found.spam)
+
+
+def rows(status: Status, health: Health, self_training: bool) -> Iterator[tuple[str, str]]:
+    yield "Health", health.summary
+    for advice in health.advice:
+        yield "", f"- {advice.finding}: {advice.remedy}"
     yield "Filter", readiness(status)
     yield "Learned", f"{status.ham:,} ham, {status.spam:,} spam"
+    yield "Inferred", inferred(status, self_training)
     yield "Corrected", corrections(status)
     if status.held:
         yield "Held", held(status)
     if status.queued:
         yield "Queued", f"{counted(status.queued, 'file')} in the spool"
-    if status.set_aside:
-        count, first = counted(len(status.set_aside), "bad spool file"), status.set_aside[0]
-        yield "Set aside", f"{count} in {status.state}/set-aside, such as {first}"
-    for notice in status.notices[:TEACHERS_SHOWN]:
-        yield "Notice", described(notice)
     for one in status.daemons:
         yield "Daemon", daemon(one)
     if not status.daemons:
@@ -90,12 +102,14 @@ def rows(status: Status) -> Iterator[tuple[str, str]]:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.pass_obj
 def command(locations: Locations, as_json: bool) -> None:
-    """Show what has been learned, what is lacking, and how the daemon keeps up."""
+    """Show whether the filter is healthy, what would help, and what it has learned."""
     config = locations.load()
     with own_journal(config) as journal:
         status = survey(journal, config.learning.method, config.scoring.min_lessons)
+    enabled = config.self_training.enabled
+    health = health_of(status, enabled)
     if as_json:
-        click.echo(printable_json(status))
+        click.echo(printable_json({"health": health, **asdict(status)}))
     else:
-        for name, text in rows(status):
+        for name, text in rows(status, health, enabled):
             click.echo(f"{name:<10} {printable(text)}")

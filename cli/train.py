@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from ..engine import workers
-from ..engine.errors import DataError
+from ..engine.errors import DataError, TemporaryError
 from ..engine.journal.records import Lesson
 from ..engine.journal.schema import JournalError
 from ..engine.training.outcomes import Outcome, Summary, learned
@@ -84,6 +84,8 @@ def make_command(label: str, example: str) -> click.Command:
         if summary and not quiet:
             print(f"{label}: {summary_line(summary, inputs.skipped)}", flush=True)
         make_models_ready(config, summary)
+        if summary["refused"]:
+            raise TemporaryError("lessons were refused: too many of this user's wait for the admin")
         return inputs.status
 
     return command

@@ -25,3 +25,9 @@ class Scoring(Section, frozen=True):
     cost_ratio: Annotated[float, Meta(gt=0, le=1e12)] = 9.0
     unsure: Annotated[float, Meta(ge=-1000, le=5)] = 2.0
     min_lessons: Annotated[int, Meta(ge=1)] = 20
+
+
+class SelfTraining(Section, frozen=True):
+    """Whether the daemon learns from answered mail, spam traps and its own confident verdicts."""
+
+    enabled: bool = True

@@ -22,7 +22,8 @@ from ..engine.engine import new_model
 from ..engine.errors import ConfigError, SpamctlError
 from ..engine.filter import Filter
 from ..engine.journal.folder import Folder
-from ..engine.settings import Learning, Scoring
+from ..engine.journal.journal import Journal
+from ..engine.settings import Learning, Scoring, SelfTraining
 from ..engine.store.settings import Store
 from . import systemd
 from .capacity import return_large_blocks
@@ -33,6 +34,7 @@ from .protocols import listener
 from .protocols.libmilter import Callbacks, Session
 from .scan import ScanConfig, ScanService
 from .settings import Dns, Milter, Policy
+from .traffic import TrafficLearner
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +55,8 @@ class Configuration(Protocol):
     @property
     def store(self) -> Store: ...
     @property
+    def self_training(self) -> SelfTraining: ...
+    @property
     def milter(self) -> Milter: ...
     @property
     def policy(self) -> Policy: ...
@@ -61,7 +65,9 @@ class Configuration(Protocol):
 
 
 def scan_config(config: Configuration) -> ScanConfig:
-    return ScanConfig(config.milter, config.policy, config.dns, config.scoring)
+    return ScanConfig(
+        config.milter, config.policy, config.dns, config.scoring, config.self_training
+    )
 
 
 def checked(config: Configuration) -> ScanConfig:
@@ -108,13 +114,17 @@ class Daemon:
             cores = sorted(os.sched_getaffinity(0))
             os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})
         self._busy: set[Session] = set()
-        consumers: list[Consumer] = [self._log.record]
+        self._scanning = scanning
+        self._learner = learner = TrafficLearner(
+            self._filter, lambda: self._scanning, self._journal
+        )
+        consumers: list[Consumer] = [self._log.record, learner.record]
         if port := config.milter.metrics_port:
             from .metrics import Metrics, TeachingCollector
 
             teaching = TeachingCollector(file, Folder(config.state), lambda: self._config.store)
             consumers.append(Metrics(port, self._filter, self._busy, teaching).record)
-        self._service = ScanService(self._filter, scanning, consumers)
+        self._service = ScanService(self._filter, scanning, consumers, lambda: learner.contacts)
         self._callbacks = Callbacks(self._service, not self.endpoint.path, self._busy)
         self._callbacks.register()
         listener.listen(self.endpoint, config.milter)
@@ -134,6 +144,9 @@ class Daemon:
         self._stop()
         # libmilter's threads would call into an interpreter that is being taken down.
         os._exit(os.EX_OSERR if number == LISTENER_FAILED else os.EX_OK)
+
+    def _journal(self) -> Journal:
+        return Journal(Folder(self._config.state), self._config.store.postgres)
 
     def _listen(self) -> None:
         try:
@@ -186,7 +199,8 @@ class Daemon:
         except Exception:
             logger.exception("configuration not reloaded, and the old one stays")
         else:
-            self._service.config, self._config = scanning, config
+            self._service.config = self._scanning = scanning
+            self._config = config
             for key in FIXED:
                 if getattr(config.milter, key) != getattr(self._first.milter, key):
                     logger.warning("the change of `milter.%s` needs a restart", key)
@@ -200,6 +214,7 @@ class Daemon:
         deadline = time.monotonic() + GRACE
         while self._busy and time.monotonic() < deadline:
             time.sleep(0.01)
+        self._learner.stop()
         # The journal is the truth, so nothing is lost if a snapshot is not finished in time.
         closing = threading.Thread(target=self._filter.close, daemon=True)
         closing.start()

@@ -15,6 +15,7 @@ class DecisionEvent(Struct, frozen=True):
     size: int  # in bytes
     head: bytes  # the message's first bytes, which hold its header fields up to 64 KB
     message: Message | None  # None unless it was scored
+    features: bytes  # what self-training would keep of it; empty if it is to keep nothing
     decision: Decision
     position: int | None  # the last journal entry that the models had learned, if they scored it
     seconds: float  # from the end of the message to the decision

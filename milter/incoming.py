@@ -5,8 +5,9 @@ Memory is bounded however large the message is.
 
 from time import thread_time
 
-from ..engine.message import Message, Reader, split_fields
+from ..engine.message import Message, Reader, read, split_fields
 from ..engine.message.received import Hop
+from ..engine.training.self_training import LARGEST
 from .capacity import Reservation
 from .headers import OWN_FIELDS, VERDICT_FIELD
 
@@ -22,10 +23,19 @@ WATCHED = ("received", "subject", "x-spam", "authentication-results", "dkim-sign
 
 class IncomingMessage:
     def __init__(
-        self, client: Hop, reservation: Reservation, seconds: float, parse: bool, keep_raw: bool
+        self,
+        client: Hop,
+        reservation: Reservation,
+        seconds: float,
+        parse: bool,
+        keep_raw: bool,
+        identify: bool,
     ) -> None:
         """After `seconds` of processor time spent on the body, the rest of it is skipped. Mail
-        that will not be scored needs no `parse`, and only DKIM needs `keep_raw`."""
+        that will not be scored needs no `parse`, and only DKIM needs `keep_raw`.
+
+        Self-training needs `identify`, but only up to the LARGEST size that it learns from.
+        """
         self.received: list[bytes] = []
         self.subjects: list[bytes] = []
         self.authentication_results: list[bytes] = []
@@ -40,6 +50,7 @@ class IncomingMessage:
         self._reservation = reservation
         self._seconds = seconds
         self._reader = Reader()
+        self._unread: list[bytes] | None = [] if identify else None  # until the size is known
         # An MTA does not show milters the Received field that it adds.
         self._lines = [b"Received: %s\r\n" % client.field()]
         self._pending = 0
@@ -83,6 +94,8 @@ class IncomingMessage:
         """Call it after `end_fields`. Raises whatever went wrong while the message was read."""
         if self._failure:
             raise self._failure
+        if self._unread is not None:
+            return read(b"".join(self._unread), identify=True)
         return self._reader.finish()
 
     def close(self) -> None:
@@ -128,6 +141,11 @@ class IncomingMessage:
         if self._seconds <= 0:
             self.limits.add("time")
             return
+        if self._unread is not None:
+            self._unread.append(chunk)
+            if self.size <= LARGEST:
+                return
+            chunk, self._unread = b"".join(self._unread), None
         # The clock is a system call, and a short message cannot use up the time.
         started = thread_time() if self.size > HEADER_BLOCK else None
         try:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from time import monotonic
 
@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from ..engine.errors import ConfigError
 from ..engine.filter import Filter
-from ..engine.settings import Scoring
+from ..engine.settings import Scoring, SelfTraining
+from ..engine.training.contacts import Contacts, plain
 from ..engine.verdict import Verdict
 from .capacity import SMALL, Capacity, Reservation
 from .checks.base import CheckInput
@@ -33,7 +34,14 @@ NO_RESULTS = CheckResults()
 class ScanConfig:
     """What a reload replaces. A message keeps the one that it began under."""
 
-    def __init__(self, milter: Milter, policy: Policy, dns: Dns, scoring: Scoring) -> None:
+    def __init__(
+        self,
+        milter: Milter,
+        policy: Policy,
+        dns: Dns,
+        scoring: Scoring,
+        self_training: SelfTraining,
+    ) -> None:
         if policy.allow_senders and not dns.authenticates:
             raise ConfigError(
                 "`policy.allow_senders` needs `dns.spf`, `dns.dkim` or `dns.trusted_authserv`,"
@@ -43,7 +51,8 @@ class ScanConfig:
         self.trusted = Networks(LOOPBACK + policy.trusted_relays)
         self.submission = Networks(policy.submission_networks)
         self.decider = Decider(policy, scoring.unsure, milter.on_fault == "tempfail")
-        self.enabled = EnabledChecks(dns, policy)
+        self.enabled = EnabledChecks(dns, policy, self_training.enabled)
+        self.self_training, self.traps = self_training, frozenset(map(plain, policy.traps))
 
 
 class PendingScan(Struct, frozen=True):
@@ -59,13 +68,27 @@ class PendingScan(Struct, frozen=True):
             self.checks.close()
 
 
+class Scored(Struct, frozen=True):
+    """What a scoring thread makes of a message."""
+
+    given: CheckInput
+    verdict: Verdict
+    limits: tuple[str, ...]  # those that it passed
+    features: bytes
+    position: int  # in the journal
+
+
 class ScanService:
     def __init__(
-        self, spam_filter: Filter, config: ScanConfig, consumers: Sequence[Consumer]
+        self,
+        spam_filter: Filter,
+        config: ScanConfig,
+        consumers: Sequence[Consumer],
+        contacts: Callable[[], Contacts] = Contacts,
     ) -> None:
         self.config = config
         self._filter = spam_filter
-        self._consumers = consumers
+        self._consumers, self._contacts = consumers, contacts
         self._capacity = Capacity()
         # The spare thread keeps mail moving past a slow message. More would make waits less even.
         threads = len(os.sched_getaffinity(0)) + 1
@@ -77,7 +100,12 @@ class ScanService:
         config = self.config
         reservation, seconds = Reservation(self._capacity), config.milter.deadline
         incoming = IncomingMessage(
-            client.hop, reservation, seconds, parse=not login, keep_raw=config.dns.dkim
+            client.hop,
+            reservation,
+            seconds,
+            parse=not login,
+            keep_raw=config.dns.dkim,
+            identify=config.self_training.enabled,
         )
         checks = CheckRun(config.enabled) if config.enabled.checks and not login else None
         # Behind a trusted relay, there is nothing to ask about until the Received fields come.
@@ -109,7 +137,7 @@ class ScanService:
     def _decide(self, envelope: Envelope, pending: PendingScan) -> DecisionEvent:
         started = monotonic()
         config, incoming = pending.config, pending.incoming
-        origin, message, position = envelope.client, None, None
+        origin, message, features, position = envelope.client, None, b"", None
         try:
             incoming.end_fields()
             origin = first_untrusted(origin, incoming.received, config.trusted)
@@ -120,10 +148,10 @@ class ScanService:
             else:
                 scorers = self._small_scorers if incoming.size <= SMALL else self._large_scorers
                 work = partial(self._score, envelope, origin, pending)
-                given, verdict, limits, learned = scorers.run(work, config.milter.deadline)
-                results = pending.checks.conclude(given) if pending.checks else NO_RESULTS
-                decision = config.decider.decide(verdict, results, limits)
-                message, position = given.message, learned
+                scored = scorers.run(work, config.milter.deadline)
+                results = pending.checks.conclude(scored.given) if pending.checks else NO_RESULTS
+                decision = config.decider.decide(scored.verdict, results, scored.limits)
+                message, features, position = scored.given.message, scored.features, scored.position
         except DeadlineError:
             decision = config.decider.failed("deadline")
         except Exception:
@@ -132,17 +160,17 @@ class ScanService:
         size, head, observe = incoming.size, incoming.head, config.policy.observe
         seconds = monotonic() - started
         return DecisionEvent(
-            envelope, origin, size, head, message, decision, position, seconds, observe
+            envelope, origin, size, head, message, features, decision, position, seconds, observe
         )
 
-    def _score(
-        self, envelope: Envelope, origin: SendingHost, pending: PendingScan
-    ) -> tuple[CheckInput, Verdict, tuple[str, ...], int]:
-        """Runs in a scoring thread. Also returns the limits passed and the journal position."""
+    def _score(self, envelope: Envelope, origin: SendingHost, pending: PendingScan) -> Scored:
         message = pending.incoming.finish()
-        given = CheckInput(envelope, origin, message, pending.incoming)
+        given = CheckInput(envelope, origin, message, pending.incoming, self._contacts())
         if pending.checks:  # their lookups go on while the content is scored
             pending.checks.ask_of_message(given)
         position = self._filter.position
         verdict = self._filter.classify(message, with_rules=True)
-        return given, verdict, (*message.limits, *sorted(pending.incoming.limits)), position
+        limits = (*message.limits, *sorted(pending.incoming.limits))
+        is_kept = message.is_identified and not limits
+        features = self._filter.engine.features(message) if is_kept else b""
+        return Scored(given, verdict, limits, features, position)

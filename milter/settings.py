@@ -55,6 +55,7 @@ class Policy(Section, frozen=True):
     deny_senders: tuple[str, ...] = ()
     allow_networks: tuple[str, ...] = ()
     deny_networks: tuple[str, ...] = ()
+    traps: tuple[str, ...] = ()  # addresses that get only spam
 
     def __post_init__(self) -> None:
         check_networks(
@@ -67,6 +68,9 @@ class Policy(Section, frozen=True):
             for sender in getattr(self, key):
                 if not re.fullmatch(SENDER, sender):
                     raise ValueError(f"`{key}`: {sender!r} is neither an address nor a domain")
+        for trap in self.traps:
+            if not re.fullmatch(r"[^@\s+]+@[^@\s]+", trap):
+                raise ValueError(f"`traps`: {trap!r} is not an address, or has a +tag")
         if self.subject_tag:
             from ..engine.message.canonical import untagged
 

@@ -23,7 +23,7 @@ from ...engine.verdict import SPAM_SCORE
 from ..terminal import printable
 from . import figures
 from .figures import ScoredResult
-from .tables import Table, all_tables, headline, row_name
+from .tables import Table, all_tables, conclusion, headline, row_name
 
 THRESHOLDS = (-5, 0, 2, 3, 4, 5, 6, 8, 10, 15)
 MISTAKES = 10  # of each kind
@@ -58,6 +58,7 @@ def render(study: Study, scores: list[Scores], quoted: Corpus | None) -> str:
     pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     return pages.from_string(page).render(
         study=study,
+        conclusion=conclusion(study).splitlines(),
         headline=headline(study),
         tables=all_tables(study),
         chapters=[chapter(name, curves, quoted) for name, curves in by_protocol.items()],

@@ -118,7 +118,7 @@ def request_of(options: Options, config: Config) -> StudyRequest:
         bogofilter.find_program()
     settings = [parse_setting(text, swept=False) for text in options.settings]
     settings += [parse_setting(text, swept=True) for text in options.sweeps]
-    configured = config.learning, config.scoring, config.store.keep
+    configured = config.learning, config.scoring, config.store.keep, config.self_training.enabled
     return StudyRequest(
         tuple(choose_methods(names, settings, paper, *configured)),
         tuple(dict.fromkeys(options.protocols)),

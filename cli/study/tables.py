@@ -5,9 +5,16 @@ import textwrap
 
 from msgspec import Struct
 
+from ...engine.evaluation.methods import BOGOFILTER
+from ...engine.evaluation.protocols import ONLINE
 from ...engine.evaluation.results import Result, Study
 
 SIDE_BY_SIDE = 4  # protocols; more than that are listed one under another
+HOW_TAUGHT = {
+    "full": "taught every message; --feedback people shows it as people really teach",
+    "people": "with users who now and then move a mistake, or answer their mail",
+    "nobody": "with users who never teach it, and only answer their mail",
+}
 
 
 class Table(Struct, frozen=True):
@@ -33,6 +40,26 @@ def area(result: Result) -> str:
 
 def row_name(result: Result) -> str:
     return result.method_label + ("" if result.variant == "raw" else f" {result.variant}")
+
+
+def conclusion(study: Study) -> str:
+    """The first result in words. Mail that came before it could flag anything is left out."""
+    result = next((one for one in study.results if one.method != BOGOFILTER), study.results[0])
+    found = result.measures
+    spam, ham = (
+        found.spam - found.untrained_spam,
+        found.ham - found.untrained + found.untrained_spam,
+    )
+    if not (spam and ham):
+        return "There is too little mail to say how it would do once trained."
+    caught = math.floor(1000 * (found.spam - found.false_negatives) / spam) / 10
+    taught = HOW_TAUGHT.get(result.feedback, f"under --feedback {result.feedback}")
+    if result.protocol not in ONLINE:
+        taught = f"under --protocol {result.protocol}"
+    return (
+        f"Once trained, it would catch {caught:g}% of this spam and junk {found.false_positives:,}"
+        f" of {ham:,} good messages.\nThat is {row_name(result)}, {taught}."
+    )
 
 
 def headline(study: Study) -> str:
@@ -115,7 +142,7 @@ def all_tables(study: Study) -> list[Table]:
 
 def as_text(study: Study) -> str:
     opening = [headline(study), *(textwrap.fill(note, 100) for note in study.notes)]
-    return "\n\n".join(["\n".join(opening), *map(aligned, all_tables(study))])
+    return "\n\n".join([conclusion(study), "\n".join(opening), *map(aligned, all_tables(study))])
 
 
 def aligned(table: Table) -> str:

@@ -14,16 +14,20 @@ from msgspec import Meta, Struct
 from ..errors import DataError, UsageError
 from .corpus import Corpus, Flags, Indices
 
-FeedbackPolicy = Literal["full", "errors", "spam-reports", "spam-only", "none"]
+FeedbackPolicy = Literal["full", "errors", "spam-reports", "spam-only", "none", "people", "nobody"]
 BulkOrder = Literal["interleaved", "ham-first", "spam-first"]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 SYNTAX = (
-    "full, errors, spam-reports, spam-only, none, delay=N, partial=SHARE, noise=SHARE, "
+    "people, nobody, full, errors, spam-reports, spam-only, none, traffic, delay=N, "
+    "partial=SHARE, noise=SHARE, moved=SHARE, "
     "interleaved, ham-first, spam-first, imbalance=HAM:SPAM, start=N and start=N%"
 )
 SPARSE_START = 100  # of each class, for the policies that teach little
 LOPSIDED_START = 20  # of the rarer class
+# How `people` teach: the shares of mistakes that they move and of ham that they answer, and when.
+MISSED_SPAM_MOVED, FLAGGED_HAM_MOVED, HAM_ANSWERED, PEOPLES_DELAY = 0.3, 0.8, 0.05, 100
+AT_A_SITE = "people", "nobody"
 
 
 class Regime(Struct, frozen=True, forbid_unknown_fields=True):
@@ -34,6 +38,8 @@ class Regime(Struct, frozen=True, forbid_unknown_fields=True):
     noise: Share = 0.0  # of messages whose label the user has wrong
     bulk: BulkOrder = "interleaved"
     imbalance: Annotated[str, Meta(pattern=r"^([1-9]\d{0,5}:[1-9]\d{0,5})?$")] = ""
+    moved: Share = MISSED_SPAM_MOVED  # of missed spam, by `people`
+    traffic: bool = False  # whether the filter self-trains on the mail that it scores
     start: Annotated[str, Meta(pattern=r"^(\d{1,9}|\d\d?%)$")] = "0"
 
     @property
@@ -44,13 +50,13 @@ class Regime(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def needs_verdict(self) -> bool:
-        return self.policy in ("errors", "spam-reports")
+        return self.policy in ("errors", "spam-reports", *AT_A_SITE) or self.traffic
 
     def reports(self, spam: bool, flagged: bool) -> bool:
         """Whether a user who takes a message for `spam` tells a filter that `flagged` it."""
-        if self.policy == "none" or (self.policy.startswith("spam") and not spam):
+        if self.policy in ("none", "nobody") or (self.policy.startswith("spam") and not spam):
             return False
-        return spam != flagged or not self.needs_verdict
+        return spam != flagged or self.policy in ("full", "spam-only")
 
 
 FULL = Regime()
@@ -60,11 +66,15 @@ def parse_regime(text: str) -> Regime:
     given: dict[str, str] = {}
     for word in text.replace(" ", "").lower().split(","):
         key, has_value, value = word.partition("=")
-        if not has_value:
+        if word == "traffic":
+            value = "true"
+        elif not has_value:
             key, value = "bulk" if word.endswith(("-first", "interleaved")) else "policy", word
         if key in given or key == "name":
             raise UsageError(f"--feedback {text}: give each regime a --feedback of its own")
         given[key] = value
+    if given.get("policy") in AT_A_SITE:
+        given = {"traffic": "true", "delay": str(PEOPLES_DELAY), **given}
     if "bulk" in given:
         given = {"policy": "none", "start": "50%", **given}
     elif "imbalance" in given:
@@ -82,6 +92,7 @@ class FeedbackPlan(Struct, frozen=True):
 
     told: Flags  # the label that the user would give each message
     offered: Flags  # whether its lesson may be given at all
+    answered: Flags  # whether its recipient answers it
     start: tuple[Indices, ...]  # the lessons of each bulk command
     first: int  # the first message to be scored
 
@@ -90,6 +101,10 @@ def plan_feedback(regime: Regime, corpus: Corpus, seed: int) -> FeedbackPlan:
     wrong, shown = np.random.default_rng([seed, 1]).random((2, len(corpus)))
     told = corpus.labels ^ (wrong < regime.noise)
     offered = (shown < regime.partial) & np.array([message.feedback for message in corpus.messages])
+    moved, answered = np.random.default_rng([seed, 5]).random((2, len(corpus)))
+    answers = (answered < HAM_ANSWERED) & ~told & offered & (regime.policy in AT_A_SITE)
+    if regime.policy == "people":
+        offered &= moved < np.where(told, regime.moved, FLAGGED_HAM_MOVED)
     if regime.start.endswith("%"):
         first = len(corpus) * int(regime.start[:-1]) // 100
         taught = np.arange(first)
@@ -99,7 +114,7 @@ def plan_feedback(regime: Regime, corpus: Corpus, seed: int) -> FeedbackPlan:
         offered &= thinned(regime.ratio, told, offered, first)
     ham, spam = taught[~told[taught]], taught[told[taught]]
     commands = {"interleaved": (taught,), "ham-first": (ham, spam), "spam-first": (spam, ham)}
-    return FeedbackPlan(told, offered, commands[regime.bulk] if first else (), first)
+    return FeedbackPlan(told, offered, answers, commands[regime.bulk] if first else (), first)
 
 
 def counted_start(regime: Regime, told: Flags) -> tuple[int, Indices]:

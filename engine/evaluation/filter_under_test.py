@@ -24,6 +24,12 @@ class FilterUnderTest(ABC):
     def size(self) -> int:
         """Bytes of what it has learned."""
 
+    def observe(self, index: int) -> None:  # noqa: B027
+        """Self-train, if it can, on the message that it has just scored. No label comes with it."""
+
+    def answer(self, index: int) -> None:  # noqa: B027
+        """Take note, if it can, that a logged-in user has answered a message."""
+
     def close(self) -> None:  # noqa: B027 (most hold nothing to release)
         """Give back memory and scratch files."""
 

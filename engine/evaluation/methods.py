@@ -36,6 +36,7 @@ class Method(Struct, frozen=True):
     scoring: Scoring
     as_published: bool  # taught exactly in the order given, without the journal's rebuilds
     keep: int  # lessons of each class that the journal retains
+    self_training: bool = True  # in the regimes that show it the traffic
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -71,6 +72,7 @@ def choose_methods(
     learning: Learning,
     scoring: Scoring,
     keep: int = Store().keep,
+    self_training: bool = True,
 ) -> list[Method]:
     """One `Method` for each name and each combination of swept values.
 
@@ -86,7 +88,9 @@ def choose_methods(
         for values in product(*(setting.values for setting in own.values())):
             chosen = dict(zip(own, values, strict=True))
             point = tuple((key, value) for key, value in chosen.items() if own[key].swept)
-            methods.append(Method(name, point, *applied(chosen, base, scoring), paper, keep))
+            methods.append(
+                Method(name, point, *applied(chosen, base, scoring), paper, keep, self_training)
+            )
     if unused:
         name = ".".join(filter(None, (unused[0].method, unused[0].name)))
         raise UsageError(

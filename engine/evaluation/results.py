@@ -28,6 +28,7 @@ class Measures(Struct, frozen=True):
     false_positives: int
     false_negatives: int
     untrained: int  # scored before the filter could flag anything
+    untrained_spam: int  # how many of those were spam
     one_minus_auc_percent: float
     one_minus_auc_limits: tuple[float, float]
     hm_percent: float
@@ -107,6 +108,7 @@ def measure(scores: Scores, seed: int) -> Measures:
         false_positives,
         false_negatives,
         int(np.sum(~scores.ready)),
+        int(np.sum(labels & ~scores.ready)),
         100 * curve.area_above,
         measures.limits(100 * measures.resampled_areas([scores.scores], labels, seed)[0]),
         100 * false_positives / ham,

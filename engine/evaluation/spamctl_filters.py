@@ -7,8 +7,11 @@ from functools import partial
 from ..engine import Engine, new_model
 from ..message import Message, read
 from ..store.replay import Reload, Replay
+from ..training.contacts import message_id, reply_addresses
+from ..training.self_training import LARGEST, Answer
 from ..training.teacher import as_taught
 from ..training.wrappers import unwrapped
+from ..verdict import Verdict
 from ..workers import CountStep
 from .corpus import Corpus
 from .filter_under_test import FilterUnderTest, LabelledIndex, ScoreAndReady
@@ -25,6 +28,7 @@ class SpamctlFilter(FilterUnderTest):
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._scored: dict[int, Message] = {}  # the latest one, whose lesson often comes next
+        self._verdict: Verdict | None = None  # on that one
 
     @property
     @abstractmethod
@@ -38,7 +42,7 @@ class SpamctlFilter(FilterUnderTest):
 
     def score(self, index: int) -> ScoreAndReady:
         self._scored = {index: self.read(index)}
-        verdict = self.engine.classify(self._scored[index])
+        verdict = self._verdict = self.engine.classify(self._scored[index])
         return verdict.score, verdict.kind != "untrained"
 
     def size(self) -> int:
@@ -80,6 +84,7 @@ class JournalledFilter(SpamctlFilter):
     def __init__(self, method: Method, corpus: Corpus) -> None:
         super().__init__(corpus)
         self._replay = Replay(partial(new_engine, method), method.keep)
+        self._self_trains = method.self_training
         self._unlearned: dict[int, CountStep] = {}
 
     @property
@@ -95,6 +100,15 @@ class JournalledFilter(SpamctlFilter):
     def teach_all(self, lessons: Sequence[LabelledIndex], count_step: CountStep) -> None:
         self._unlearned |= {index: count_step for index, _ in lessons}
         self._replay.teach_all(self._lessons(lessons))
+
+    def observe(self, index: int) -> None:
+        if self._self_trains and self._verdict and len(self._corpus.raw(index)) <= LARGEST:
+            self._replay.observe(self._scored[index], self._verdict)
+
+    def answer(self, index: int) -> None:
+        message = read(self._corpus.raw(index))
+        recipients = tuple(reply_addresses(message)[:1])
+        self._replay.answer(Answer("user", message_id(message.parts[0]), recipients))
 
     def close(self) -> None:
         del self._replay  # it refers back to this, so its models would wait for the collector

@@ -12,7 +12,7 @@ from ..workers import CountStep
 from .bogofilter import Bogofilter
 from .corpus import Corpus, Floats
 from .feedback import FeedbackPlan, plan_feedback
-from .filter_under_test import FilterUnderTest, LabelledIndex, ScoreAndReady
+from .filter_under_test import FilterUnderTest, ScoreAndReady
 from .methods import BOGOFILTER, Method
 from .protocols import Trial
 from .spamctl_filters import BareEngine, JournalledFilter
@@ -68,14 +68,15 @@ def run_online(
 ) -> tuple[list[ScoreAndReady], int]:
     regime, indices = trial.regime, trial.online.tolist()
     answers: list[ScoreAndReady] = []
-    if regime.policy == "none":
+    if regime.policy == "none" and not regime.traffic:
         for answer in tested.score_all(indices):
             answers.append(answer)
             count_step()
         return answers, 0
     told, offered = feedback.told.tolist(), feedback.offered.tolist()
     at_once = not regime.delay and not regime.needs_verdict
-    waiting: deque[LabelledIndex | None] = deque()
+    answered = feedback.answered.tolist()
+    waiting: deque[tuple[int, bool]] = deque()  # each message, and whether it will be reported
     taught = 0
     for index in indices:
         spam = told[index]
@@ -86,9 +87,15 @@ def run_online(
             score, ready = answer = tested.score(index)
             answers.append(answer)
             reported = offered[index] and regime.reports(spam, ready and score >= SPAM_SCORE)
-            waiting.append((index, spam) if reported else None)
-            if len(waiting) > regime.delay and (lesson := waiting.popleft()):
-                tested.teach(*lesson)
-                taught += 1
+            if regime.traffic:
+                tested.observe(index)
+            waiting.append((index, reported))
+            if len(waiting) > regime.delay:
+                due, is_reported = waiting.popleft()
+                if is_reported:
+                    tested.teach(due, told[due])
+                    taught += 1
+                if answered[due]:
+                    tested.answer(due)
         count_step()
     return answers, taught

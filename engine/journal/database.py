@@ -66,6 +66,9 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def compact(self) -> None:  # noqa: B027
+        """Write the tables out afresh, in a database where their order on disk matters."""
+
     def check(self) -> None:  # noqa: B027
         """Look for damaged pages, in a database that does not look after itself."""
 
@@ -103,18 +106,16 @@ class Database(ABC):
         for name, columns in schema.INDEXES.items():
             self.run(f"CREATE INDEX {name} ON {columns}")
 
-    def create_journal(self, token: str = "") -> None:
+    def create_journal(self, token: str) -> None:
         for name in schema.TABLES:
             self.create_table(name)
         self.create_indexes()
-        self.insert("head", [(schema.VERSION, 0, 0, token or schema.new_token(), "", 0, "{}")])
+        self.insert("head", [(schema.VERSION, 0, 0, token, "", 0, "{}")])
 
-    def erase_forgotten(self, prefix: str) -> None:
-        """From the tables of a migration's backup, whose names start with `prefix`."""
-        forgotten = "identity IN (SELECT identity FROM forgotten WHERE login = '')"
-        lessons = f"SELECT seq FROM {prefix}lessons WHERE {forgotten}"
-        self.run(f"DELETE FROM {prefix}texts WHERE seq IN ({lessons})")
-        self.run(f"DELETE FROM {prefix}held WHERE {forgotten}")
+    def erase_from_backup(self, prefix: str) -> None:
+        """Each text that the journal no longer has. The backup's tables start with `prefix`."""
+        self.run(f"DELETE FROM {prefix}texts WHERE seq NOT IN (SELECT seq FROM lessons)")
+        self.run(f"DELETE FROM {prefix}held WHERE identity NOT IN (SELECT identity FROM held)")
 
     def version(self) -> int:
         """The journal's format, if this release knows it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Literal, cast
 
 import msgspec
 from msgspec import Struct
@@ -9,13 +10,23 @@ from msgspec import Struct
 from ..errors import DataError
 from .database import Database
 from .journal import PAGE, Journal
-from .records import EVERYONE, Count, Lesson, Origin, Selection, Standing, Tally, Time
+from .records import (
+    EVERYONE,
+    INFERRED,
+    Count,
+    InferredFrom,
+    Lesson,
+    Selection,
+    Tally,
+    TaughtBy,
+    Time,
+)
 from .reports import held_lessons
 from .schema import LESSON_COLUMNS, WITH_TEXTS, damaged, lesson_of
 
 FORMAT = "spamctl-journal"
 VERSION = 2  # version 1 lacks only fields that have defaults
-FORGOTTEN = "SELECT identity, time, login FROM forgotten ORDER BY identity, login"
+FORGOTTEN = "SELECT identity, time, whose, since FROM forgotten ORDER BY identity, whose"
 UNREADABLE = msgspec.DecodeError, UnicodeError, RecursionError
 
 
@@ -32,7 +43,7 @@ class LessonRecord(Record, frozen=True):
     spam: bool
     time: Time
     teacher: str
-    origin: Origin
+    origin: TaughtBy
     verdict: bool | None
     message: bytes
 
@@ -44,7 +55,7 @@ class LessonRecord(Record, frozen=True):
 
 class Taught(LessonRecord, frozen=True, tag="lesson"):
     relabel: bool = False
-    standing: Standing = "site"
+    standing: Literal["site", "personal", "withdrawn"] = "site"
     learned: bool = True
 
 
@@ -52,15 +63,31 @@ class Held(LessonRecord, frozen=True, tag="held"):
     """A lesson that waits for the admin."""
 
 
+class Inferred(Record, frozen=True, tag="inferred"):
+    identity: bytes
+    spam: bool
+    time: Time
+    teacher: str  # the login that answered, if it rests on that
+    origin: InferredFrom
+    features: bytes
+    standing: Literal["inferred", "withdrawn"]
+
+    @property
+    def lesson(self) -> Lesson:
+        said = self.spam, self.time, self.teacher.replace("\0", ""), self.origin, None
+        return Lesson(self.identity, self.features, *said)
+
+
 class Rebuild(Record, frozen=True, tag="rebuild"):
     recipe: str
     keep: Count = 0
 
 
-class Forgotten(Record, frozen=True, tag="forgotten"):
+class Erased(Record, frozen=True, tag="forgotten"):
     identity: bytes
     time: Time
-    login: str = EVERYONE
+    whose: str = EVERYONE
+    since: Time = 0
 
 
 class End(Record, frozen=True, tag="end"):
@@ -68,7 +95,7 @@ class End(Record, frozen=True, tag="end"):
     tally: Tally
 
 
-DECODER = msgspec.json.Decoder(Start | Taught | Held | Rebuild | Forgotten | End)
+DECODER = msgspec.json.Decoder(Start | Taught | Inferred | Held | Rebuild | Erased | End)
 
 
 def export(journal: Journal) -> Iterator[bytes]:
@@ -80,7 +107,7 @@ def export(journal: Journal) -> Iterator[bytes]:
             [Rebuild(head.recipe, head.keep)],
             _taught(database, head.rebuild, head.position + 1),
             (Held(*fields_of(lesson)) for lesson in held_lessons(database, Selection())),
-            (Forgotten(*row) for row in database.run(FORGOTTEN)),
+            (Erased(*row) for row in database.run(FORGOTTEN)),
         )
         yield from lines(records, head.tally)
 
@@ -95,12 +122,13 @@ def lines(records: Iterable[Record], tally: Tally) -> Iterator[bytes]:
     yield msgspec.json.encode(End(count, tally)) + b"\n"
 
 
-def fields_of(one: Lesson) -> tuple[bytes, bool, float, str, Origin, bool | None, bytes]:
+def fields_of(one: Lesson) -> tuple[bytes, bool, float, str, TaughtBy, bool | None, bytes]:
     """Those of a `LessonRecord`."""
-    return one.identity, one.spam, one.time, one.teacher, one.origin, one.verdict, one.stored
+    origin = cast(TaughtBy, one.origin)
+    return one.identity, one.spam, one.time, one.teacher, origin, one.verdict, one.stored
 
 
-def _taught(database: Database, after: int, before: int) -> Iterator[Taught]:
+def _taught(database: Database, after: int, before: int) -> Iterator[Taught | Inferred]:
     query = (
         f"SELECT seq, relabel, standing, learned, {LESSON_COLUMNS} FROM {WITH_TEXTS}"
         f" WHERE seq > ? AND seq < ? ORDER BY seq LIMIT {PAGE}"
@@ -109,8 +137,12 @@ def _taught(database: Database, after: int, before: int) -> Iterator[Taught]:
         if not isinstance(last := rows[-1][0], int) or last <= after:  # it would never end
             raise damaged("rows are out of order", database.name)
         for _, relabel, standing, learned, *lesson in rows:
-            said = fields_of(lesson_of(tuple(lesson)))
-            yield Taught(*said, bool(relabel), standing, bool(learned))
+            one = lesson_of(tuple(lesson))
+            if one.origin in INFERRED:
+                said = one.identity, one.spam, one.time, one.teacher
+                yield Inferred(*said, one.origin, one.stored, standing)
+            else:
+                yield Taught(*fields_of(one), bool(relabel), standing, bool(learned))
         after = last
 
 

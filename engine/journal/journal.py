@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic, thread_time
 
 from ..message import Message, read
 from . import schema
@@ -13,21 +14,31 @@ from .sqlite import InMemory, SqliteFile
 from .writer import JournalWriter
 
 PAGE = 64  # messages fetched at once
-IN_FOLDER = "journal.db"  # what a state folder calls its own journal, wherever the folder is moved
+# The token of a journal that is to replace a lost one. The import's rebuild gives it another.
+UNFINISHED = "unfinished"
+MIGRATION_SHARE = 0.02  # of the time, at most, goes on a migration that keeps failing
 
 
-def open_database(folder: Folder, postgres: str, create: bool) -> Database:
-    """In whatever format it has. Without `create`, a missing one is a MissingJournalError."""
+def open_database(folder: Folder, postgres: str, first_token: str | None = None) -> Database:
+    """In whatever format it has. A missing one is created, if there is a token to start it with."""
     if not postgres:
-        return SqliteFile(folder, create)
+        return SqliteFile(folder, first_token)
     from .postgres import Postgres
 
-    return Postgres(postgres, create)
+    return Postgres(postgres, first_token)
 
 
 def read_entries(database: Database, after: int, upto: int) -> list[Entry]:
     query = f"SELECT {ENTRY_COLUMNS} FROM lessons WHERE seq > ? AND seq <= ? ORDER BY seq"
     return list(map(entry_of, database.run(query, (after, upto))))
+
+
+def read_texts(database: Database, entries: Sequence[Entry]) -> list[tuple[Entry, bytes]]:
+    """Those that have not been erased, in the order asked."""
+    query = f"SELECT seq, stored, checksum FROM {WITH_TEXTS} WHERE seq IN ({{}})"
+    rows = database.run_in(query, [one.seq for one in entries])
+    texts = {seq: checked(stored, checksum) for seq, stored, checksum in rows}
+    return [(one, texts[one.seq]) for one in entries if one.seq in texts]
 
 
 class Journal:
@@ -43,6 +54,7 @@ class Journal:
         self.postgres = postgres
         self._replaces_lost = replaces_lost
         self._has_known = False  # even if the whole folder is emptied
+        self._migration_failure, self._migrate_after = "", 0.0
         self._database: Database | None = None
 
     @contextmanager
@@ -74,18 +86,16 @@ class Journal:
         with self.connected() as database:
             return read_entries(database, after, upto)
 
-    def messages(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Message]]:
-        return ((one, read(stored)) for one, stored in self.texts(entries))
+    def messages(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Message | bytes]]:
+        """Each lesson's message or, if it is inferred, its features."""
+        return ((one, stored if one.basis else read(stored)) for one, stored in self.texts(entries))
 
     def texts(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
         """A page at a time: a long read would keep erased text in the write-ahead log."""
-        query = f"SELECT seq, stored, checksum FROM {WITH_TEXTS} WHERE seq IN ({{}})"
         for start in range(0, len(entries), PAGE):
-            page = entries[start : start + PAGE]
             with self.connected() as database:
-                rows = database.run_in(query, [one.seq for one in page])
-            texts = {seq: checked(stored, checksum) for seq, stored, checksum in rows}
-            yield from ((one, texts[one.seq]) for one in page if one.seq in texts)
+                page = read_texts(database, entries[start : start + PAGE])
+            yield from page
 
     def verify(self, texts: bool = True) -> None:
         """Raise JournalError if any page is damaged or, with `texts`, any lesson's text."""
@@ -115,26 +125,38 @@ class Journal:
             self.close()
 
     def _connect(self, create: bool) -> Database:
+        place = f"{schema.checksum_of(self.postgres.encode()):08x}"  # tells no password
         try:
-            database = open_database(self.folder, self.postgres, create=False)
+            database = open_database(self.folder, self.postgres)
         except MissingJournalError as missing:
-            is_lost = self._has_known or self.folder.has_known(self._place(missing.name))
+            is_lost = self._has_known or self.folder.has_known(place)
             if is_lost and not self._replaces_lost:
                 raise MissingJournalError(missing.name, lost=True) from None
             if not create:
                 return InMemory(missing.name)
-            database = open_database(self.folder, self.postgres, create=True)
+            token = UNFINISHED if is_lost else schema.new_token()
+            database = open_database(self.folder, self.postgres, token)
         try:
             if database.version() < schema.VERSION:
-                from .migrations import migrate
-
-                migrate(database)
+                self._migrate(database)
+            if not self._replaces_lost and database.head().token == UNFINISHED:
+                raise MissingJournalError(database.name, lost=True)
         except BaseException:
             database.close()
             raise
-        self.folder.remember(self._place(database.name))
+        self.folder.remember(place)
         self._has_known = True
         return database
 
-    def _place(self, name: str) -> str:
-        return name if self.postgres else IN_FOLDER
+    def _migrate(self, database: Database) -> None:
+        from .migrations import migrate
+
+        if monotonic() < self._migrate_after:
+            raise JournalError(self._migration_failure)
+        began = thread_time()
+        try:
+            migrate(database)
+        except JournalError as error:
+            self._migration_failure = str(error)
+            self._migrate_after = monotonic() + (thread_time() - began) / MIGRATION_SHARE
+            raise

@@ -1,21 +1,26 @@
 """Bring the journal of an earlier release up to date, in one transaction, after backing it up."""
 
 import time
+from contextlib import suppress
 
 from . import schema
 from .database import Database
 from .records import DAY, EVERYONE, login_of
+from .schema import JournalError
 
 PAGE = 500  # lessons
 
 
 def migrate(database: Database) -> None:
+    database.check()
     with database.transaction():
         if (version := database.version()) < schema.VERSION:  # or another process was quicker
             database.back_up(version)
             for step in STEPS[version - 1 :]:
                 step(database)
             database.run(f"UPDATE head SET version = {schema.VERSION}")
+    with suppress(JournalError):  # as when the disk is too full: the journal is sound without it
+        database.compact()
 
 
 def to_version_2(database: Database) -> None:
@@ -29,16 +34,16 @@ def to_version_2(database: Database) -> None:
     run("DROP INDEX held_by_identity")
     for table, columns in {
         "head": ["keep"],
-        "lessons": ["login", "checksum", "standing", "learned"],
+        "lessons": ["login", "checksum", "standing", "learned", "reversal", "repeated"],
         "held": ["login", "checksum"],
-        "forgotten": ["login"],
+        "forgotten": ["whose", "since"],
     }.items():
         for column in columns:
             database.add_column(table, column)
     run("UPDATE head SET keep = 0")
-    run("UPDATE forgotten SET login = ?", [EVERYONE])
+    run("UPDATE forgotten SET whose = ?, since = 0", [EVERYONE])
     standing = "CASE replaced WHEN 0 THEN 'site' ELSE 'withdrawn' END"
-    run(f"UPDATE lessons SET learned = 1, standing = {standing}")
+    run(f"UPDATE lessons SET learned = 1, reversal = relabel, standing = {standing}")
     fill_logins_and_checksums(database, "lessons", "seq", schema.WITH_TEXTS)
     fill_logins_and_checksums(database, "held", "name", "held")
     # Ana@ and ana@ are now one teacher, whose latest word on a message holds.
@@ -50,7 +55,7 @@ def to_version_2(database: Database) -> None:
     database.reshape("lessons", drop=["replaced"])
     database.reshape("held", drop=["name"])
     database.reshape("forgotten")
-    for table in ("charges", "notices"):
+    for table in ("charges", "notices", "recent", "contacts"):
         database.create_table(table)
     run(
         f"INSERT INTO charges SELECT login, origin, time, length(stored) FROM {schema.WITH_TEXTS}"

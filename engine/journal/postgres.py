@@ -35,6 +35,7 @@ SESSION = (
     "SELECT set_config('synchronous_commit', 'on', false)"
     " WHERE current_setting('synchronous_commit') = 'off'"
 )
+PRIVATE = {"stored", "features"}  # columns that hold what mail says
 CREATION_LOCK = 0x7370616D63746C  # "spamctl"
 
 
@@ -44,7 +45,7 @@ class Postgres(Database):
     BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED; LOCK TABLE head IN EXCLUSIVE MODE"
     TYPES: ClassVar = {int: "int8", float: "float8", str: "text", bytes: "bytea"}
 
-    def __init__(self, address: str, create: bool) -> None:
+    def __init__(self, address: str, first_token: str | None) -> None:
         try:
             given = conninfo_to_dict(address)
         except (psycopg.Error, UnicodeError):  # libpq's complaint quotes the string
@@ -61,9 +62,9 @@ class Postgres(Database):
         try:
             self.run(SESSION)
             if not self._has_tables():
-                if not create:
+                if first_token is None:
                     raise MissingJournalError(self.name)
-                self._create()
+                self._create(first_token)
         except BaseException:
             self.close()
             raise
@@ -93,6 +94,11 @@ class Postgres(Database):
             for row in rows:
                 copy.write_row(row)
 
+    def create_table(self, name: str) -> None:
+        super().create_table(name)
+        for column in PRIVATE & schema.TABLES[name].columns.keys():
+            self._gather_no_statistics(name, column)
+
     def add_column(self, table: str, column: str) -> None:
         kind = self.TYPES[schema.TABLES[table].columns[column]]
         self.run(f"ALTER TABLE {table} ADD {column} {kind}")
@@ -105,15 +111,16 @@ class Postgres(Database):
     def back_up(self, version: int) -> None:
         for table in filter(self._has_tables, schema.TABLES):
             self.run(f"CREATE TABLE backup_v{version}_{table} AS TABLE {table}")
-        for prefix in ("", f"backup_v{version}_"):
-            self._keep_text_out_of_statistics(prefix)
+            for column in PRIVATE & schema.TABLES[table].columns.keys():
+                self._gather_no_statistics(table, column)
+                self._gather_no_statistics(f"backup_v{version}_{table}", column)
 
     def scrub(self) -> None:
         backups = (f"backup_v{version}_" for version in range(1, schema.VERSION))
         for prefix in [prefix for prefix in backups if self._has_tables(f"{prefix}texts")]:
-            self.erase_forgotten(prefix)
+            self.erase_from_backup(prefix)
             self.run(f"VACUUM {prefix}texts, {prefix}held")
-        self.run("VACUUM texts, held")
+        self.run("VACUUM texts, held, recent, contacts")
 
     def size(self) -> int:
         sizes = " + ".join(f"pg_total_relation_size('{table}')" for table in schema.TABLES)
@@ -126,20 +133,18 @@ class Postgres(Database):
         found = "SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = current_schema()"
         return bool(self.run(found, [table]))
 
-    def _create(self) -> None:
+    def _create(self, token: str) -> None:
         self.run(
             f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({CREATION_LOCK})"
         )
         if not self._has_tables():
-            self.create_journal()
-            self._keep_text_out_of_statistics()
+            self.create_journal(token)
         self.run("COMMIT")
 
-    def _keep_text_out_of_statistics(self, prefix: str = "") -> None:
+    def _gather_no_statistics(self, table: str, column: str) -> None:
         """ANALYZE would copy short messages into pg_statistic, where no `forget` reaches them."""
-        for table in ("texts", "held"):
-            self.run(f"ALTER TABLE {prefix}{table} ALTER stored TYPE bytea")  # drops any gathered
-            self.run(f"ALTER TABLE {prefix}{table} ALTER stored SET STATISTICS 0")
+        self.run(f"ALTER TABLE {table} ALTER {column} TYPE bytea")  # drops any that were gathered
+        self.run(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

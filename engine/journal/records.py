@@ -1,27 +1,38 @@
 """What the journal holds: lessons, their places in it, and its head."""
 
+from hashlib import sha256
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 # Who stands behind a lesson: an admin's command, a user's mail client, or the sweep of a Maildir.
-Origin = Literal["admin", "client", "sweep"]
+TaughtBy = Literal["admin", "client", "sweep"]
+# What an inferred lesson rests on: a logged-in user's answer, a spam trap, or a confident verdict.
+InferredFrom = Literal["reply", "trap", "verdict"]
+Origin = TaughtBy | InferredFrom
 # A message has at most one lesson from each teacher, and one of those is the site's.
 Standing = Literal[
     "site",  # the models learn it
     "personal",  # it stands for its teacher, beside another's lesson that the models learn
+    "inferred",  # no person has spoken of the message; it keeps features in place of text
     "withdrawn",  # its teacher has taught otherwise since; the next rebuild deletes it
 ]
 Time = Annotated[float, Meta(ge=0, le=1e11)]  # seconds since 1970
 Count = Annotated[int, Meta(ge=0, le=1 << 53)]
 
+INFERRED: tuple[InferredFrom, ...] = "reply", "trap", "verdict"  # the strongest first
 DAY = 86_400
-EVERYONE = ""  # in place of a login: what is forgotten under it is forgotten for all teachers
+EVERYONE = ""
 
 
 def login_of(teacher: str) -> str:
     """The form in which teachers' names are compared."""
     return teacher.casefold()
+
+
+def pseudonym(login: str) -> str:
+    """So that a user who has been forgotten leaves no name behind."""
+    return sha256(login.encode()).hexdigest()[:16]
 
 
 class Lesson(Struct, frozen=True, gc=False, array_like=True):
@@ -45,7 +56,22 @@ class Recorded(Struct, gc=False):
     login: str
     origin: Origin
     standing: Standing
-    relabel: int
+    reversal: int  # whether its teacher had taught the other label before
+
+
+class Forgotten(Struct, frozen=True, gc=False):
+    """The lessons about a message that were taken back: one teacher's or all, within a period."""
+
+    identity: bytes
+    whose: str  # `pseudonym` of the login, or EVERYONE
+    since: float
+    time: float
+
+    def covers(self, lesson: Lesson) -> bool:
+        return self.since <= lesson.time < self.time and self.whose in (
+            EVERYONE,
+            pseudonym(login_of(lesson.teacher)),
+        )
 
 
 class Dossier(Struct, gc=False):
@@ -53,11 +79,10 @@ class Dossier(Struct, gc=False):
 
     lessons: list[Recorded] = []
     held: dict[str, int] = {}  # the size of each login's held lesson
-    forgotten: dict[str, float] = {}  # when, for a login or for EVERYONE
+    forgotten: list[Forgotten] = []
 
-    def forgotten_at(self, login: str) -> float:
-        """When this teacher's lesson was last taken back, or -1."""
-        return max(self.forgotten.get(EVERYONE, -1), self.forgotten.get(login, -1))
+    def has_forgotten(self, lesson: Lesson) -> bool:
+        return any(mark.covers(lesson) for mark in self.forgotten)
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -69,6 +94,7 @@ class Entry(Struct, frozen=True, gc=False):
     corrected: bool = False  # it is a relabel, or contradicts the verdict at delivery
     time: float = 0.0
     learned: bool = True  # whether the models of the latest rebuild learn it
+    basis: InferredFrom | None = None  # of an inferred lesson
 
 
 class Tally(Struct, frozen=True, gc=False):
@@ -81,6 +107,7 @@ class Tally(Struct, frozen=True, gc=False):
     fresh: Count = 0  # lessons since the rebuild
     relabels: Count = 0  # those of them that were relabels
     credit: Count = 0  # lessons' worth of rebuild work earned and not yet spent
+    inferred: Count = 0  # inferred lessons since the rebuild; they count nowhere else
 
     @property
     def total(self) -> int:

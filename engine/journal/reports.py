@@ -19,10 +19,13 @@ class Rebuilt(Struct, frozen=True):
     reason: str
 
 
-def lessons(database: Database, selection: Selection, last: int) -> Iterator[tuple[Lesson, str]]:
+def lessons(
+    database: Database, selection: Selection, last: int, inferred: bool
+) -> Iterator[tuple[Lesson, str]]:
     """The `last` lessons that stand, or all if that is 0, oldest first, with their standing."""
     where, values = selection.where()
-    query = f"SELECT seq FROM lessons WHERE {where} AND standing <> 'withdrawn' ORDER BY seq"
+    standings = "('inferred')" if inferred else "('site', 'personal')"
+    query = f"SELECT seq FROM lessons WHERE {where} AND standing IN {standings} ORDER BY seq"
     chosen = [seq for (seq,) in database.run(query, values)[-last:]]
     query = f"SELECT standing, {LESSON_COLUMNS} FROM {WITH_TEXTS} WHERE seq IN ({{}}) ORDER BY seq"
     for start in range(0, len(chosen), PAGE):
@@ -42,6 +45,12 @@ def held_lessons(database: Database, selection: Selection, last: int = 0) -> Ite
 def held_counts(database: Database) -> dict[str, int]:
     """By teacher."""
     return dict(database.run("SELECT min(teacher), count(*) FROM held GROUP BY login ORDER BY 1"))
+
+
+def inferred_counts(database: Database) -> dict[tuple[str, bool], int]:
+    """By basis, and whether they are spam."""
+    query = "SELECT origin, spam, count(*) FROM lessons WHERE standing = 'inferred' GROUP BY 1, 2"
+    return {(origin, bool(spam)): count for origin, spam, count in database.run(query)}
 
 
 def latest_with_verdicts(database: Database, count: int) -> list[Entry]:
@@ -65,7 +74,7 @@ def notices(database: Database) -> list[Notice]:
 
 
 def is_blank(database: Database) -> bool:
-    """Whether it has no lessons, held or otherwise."""
+    """Whether it has no lessons, held, inferred or otherwise."""
     tables = "lessons", "held"
     return not any(database.run(f"SELECT 1 FROM {table} LIMIT 1") for table in tables)
 

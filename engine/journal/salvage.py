@@ -1,22 +1,25 @@
 """Export whatever can still be read of a damaged journal, of any format, without writing to it."""
 
 import os
+import struct
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from ..errors import CannotCreateError, NoInputError
+from ..errors import CannotCreateError, DataError, NoInputError
 from . import exchange
 from .database import TALLY, Database
-from .exchange import Forgotten, Held, Rebuild, Record, Taught, fields_of
+from .exchange import Erased, Held, Rebuild, Record, Taught, fields_of
 from .folder import Folder
 from .journal import open_database
-from .records import EVERYONE, Lesson, Tally
+from .records import Lesson, Tally
 from .schema import LESSON_COLUMNS, WITH_TEXTS, JournalError, Row, checksum_of, lesson_of
 from .sqlite import PAGE_BYTES, Sqlite
 
-PAGE_COUNT = 28  # its place in SQLite's header, where 0 means "as many as the file holds"
+# SQLite's header as a journal has it (https://sqlite.org/fileformat2.html), in case that is lost.
+HEADER = struct.pack(">16sH6B20xI8xI40x", b"SQLite format 3", PAGE_BYTES, 2, 2, 0, 64, 32, 32, 4, 1)
+PAGE_COUNT = 28  # its place in the header, where 0 means "as many as the file holds"
 LONGEST_GAP = 200_000  # unreadable positions in a row, after which the journal is taken to end
 # Version 1 has neither checksums nor standings.
 OLD_COLUMNS = LESSON_COLUMNS.replace("checksum", "NULL")
@@ -39,22 +42,25 @@ class Salvage:
             yield from exchange.lines(self._records(database), Tally())
 
     def _records(self, database: Database) -> Iterator[Record]:
-        database.run("SELECT seq FROM lessons LIMIT 0")  # without its schema there is no rescue
+        if not attempt(database, "SELECT count(*) FROM lessons WHERE 0 = 1"):
+            raise DataError(f"nothing can be rescued from {database.name}: its first page is lost")
         is_old = bool(attempt(database, "SELECT count(replaced) FROM lessons WHERE 0 = 1"))
         columns = OLD_COLUMNS if is_old else LESSON_COLUMNS
         with suppress(JournalError, ValueError, TypeError):
             ((tally,),) = database.run("SELECT tally FROM head")
             self.expected = TALLY.decode(tally).total
         yield from self._lessons(database, columns, OLD_STANDING if is_old else "standing")
+        if not self.rescued and self.expected != 0:
+            raise DataError(f"no lesson can be rescued from {database.name}")
         heads = attempt(database, f"SELECT recipe, {0 if is_old else 'keep'} FROM head")
         yield Rebuild(*heads[0]) if heads else Rebuild("")
         for key in attempt(database, "SELECT identity, teacher FROM held ORDER BY time"):
             with suppress(JournalError):
                 query = f"SELECT {columns} FROM held WHERE identity = ? AND teacher = ?"
                 yield from (Held(*fields_of(rescued(row))) for row in database.run(query, key))
-        login = f"'{EVERYONE}'" if is_old else "login"
-        for row in attempt(database, f"SELECT identity, time, {login} FROM forgotten"):
-            yield Forgotten(*row)
+        mark = "identity, time" if is_old else "identity, time, whose, since"
+        for row in attempt(database, f"SELECT {mark} FROM forgotten"):
+            yield Erased(*row)
 
     def _lessons(self, database: Database, columns: str, standing: str) -> Iterator[Taught]:
         """Each is fetched by itself, so that a bad page costs only the lessons on it."""
@@ -78,7 +84,7 @@ class Salvage:
     def _opened(self) -> Iterator[Database]:
         """SQLite refuses a file that is cut short, or on a read-only disk. A copy is neither."""
         if self._postgres:
-            with closing(open_database(self._folder, self._postgres, create=False)) as database:
+            with closing(open_database(self._folder, self._postgres)) as database:
                 yield database
             return
         journal = self._folder.journal
@@ -91,6 +97,8 @@ class Salvage:
                 with suppress(FileNotFoundError):
                     copy_readable(Path(f"{journal}-wal"), Path(f"{copy}-wal"))
                 with open(copy, "r+b") as file:
+                    if file.read(16) != HEADER[:16]:
+                        os.pwrite(file.fileno(), HEADER, 0)
                     os.pwrite(file.fileno(), bytes(4), PAGE_COUNT)
             except OSError as error:
                 raise CannotCreateError(

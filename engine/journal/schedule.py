@@ -14,6 +14,15 @@ WORK = 6  # rebuilds after runs cost at most this many lessons learned for each 
 BULK_SHARE = 16  # one command that brings 1/16 of all lessons is followed by a rebuild
 RELABEL_WORK = 5_000  # each relabel pays for this many lessons of the rebuild that undoes it
 SLACK = 1.25  # a class is pruned when it has outgrown its limit by this factor
+# The newest inferred lessons that a rebuild keeps, by their basis and whether they are spam.
+INFERRED_KEPT = {
+    ("reply", False): 4_000,
+    ("trap", True): 2_000,
+    ("verdict", False): 4_000,
+    ("verdict", True): 4_000,
+}
+# They expire at a rebuild, which follows so many new ones, or a quarter of the site's lessons.
+INFERRED_FRESH = 2_000
 
 
 def taught(tally: Tally, spam: bool, relabel: bool) -> Tally:
@@ -26,6 +35,7 @@ def taught(tally: Tally, spam: bool, relabel: bool) -> Tally:
         tally.fresh + 1,
         tally.relabels + relabel,
         tally.credit + WORK,
+        tally.inferred,
     )
 
 
@@ -53,6 +63,19 @@ def is_due(tally: Tally, added: int, keep: int) -> bool:
     )
 
 
+def is_expiry_due(tally: Tally) -> bool:
+    return tally.inferred >= max(INFERRED_FRESH, tally.total // RUN_SHARE)
+
+
+def expired(entries: Sequence[Entry]) -> list[Entry]:
+    """What a rebuild drops of inferred entries in journal order."""
+    return [
+        entry
+        for kind, kept in INFERRED_KEPT.items()
+        for entry in [one for one in entries if (one.basis, one.spam) == kind][:-kept]
+    ]
+
+
 def surplus(entries: Sequence[Entry], keep: int) -> list[Entry]:
     """What a rebuild prunes from entries in journal order: the oldest past `keep` in each class.
 
@@ -76,3 +99,9 @@ def interleave(entries: Sequence[Entry]) -> list[Entry]:
     places += [(2 * i + 1) * len(ham) for i in range(len(spam))]
     both = ham + spam
     return [both[i] for i in sorted(range(len(both)), key=places.__getitem__)]
+
+
+def rebuild_order(entries: Sequence[Entry]) -> list[Entry]:
+    """Taught lessons are interleaved. Inferred ones keep their places, which caution counts on."""
+    taught = iter(interleave([entry for entry in entries if not entry.basis]))
+    return [entry if entry.basis else next(taught) for entry in entries]

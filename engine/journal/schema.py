@@ -7,7 +7,7 @@ import msgspec
 from xxhash import xxh32_intdigest
 
 from ..errors import TemporaryError
-from .records import Entry, Lesson, login_of
+from .records import INFERRED, Entry, Lesson, login_of
 
 Row = tuple[Any, ...]
 
@@ -50,26 +50,39 @@ TABLES = {
     "rebuilds": Table(("seq",), {"seq": int, "time": float, "reason": str, "recipe": str}),
     # `standing` changes at once, but `learned` only at a rebuild, since models cannot unlearn.
     "lessons": Table(
-        ("seq",), {"seq": int, **LESSON, "relabel": int, "standing": str, "learned": int}
+        ("seq",),
+        {"seq": int, **LESSON, "relabel": int, "standing": str, "learned": int}
+        # Whether its teacher has changed their mind, and when they said it again, if that matters.
+        | {"reversal": int, "repeated": float},
     ),
     "texts": Table(("seq",), {"seq": int, "stored": bytes}),
     # Lessons that wait for the admin.
     "held": Table(("identity", "login"), {**LESSON, "stored": bytes}),
     # Keeps a sweep, an old export or a lesson that was slow to arrive from bringing a message back.
-    "forgotten": Table(("identity", "login"), {"identity": bytes, "login": str, "time": float}),
+    "forgotten": Table(
+        ("identity", "whose"), {"identity": bytes, "whose": str, "since": float, "time": float}
+    ),
     # What counts against each daily limit, whatever became of the lessons.
     "charges": Table((), {"login": str, "origin": str, "time": float, "size": int}),
     "notices": Table(("kind", "login"), {"kind": str, "login": str, "count": int, "time": float}),
+    # See traffic.py.
+    "recent": Table(
+        ("seq",),
+        {"seq": int, "key": int, "identity": bytes, "addresses": bytes, "features": bytes}
+        | {"time": float},
+    ),
+    "contacts": Table(("seq",), {"seq": int, "key": int, "login": str, "time": float}),
     # The spool files that have been appended, in case their removal was cut short.
     "receipts": Table(("name",), {"name": str, "time": float}),
 }
 INDEXES = {
     "lessons_by_identity": "lessons (identity)",
+    "recent_by_key": "recent (key)",
     "held_by_login": "held (login)",
     "charges_by_login": "charges (login, time)",
 }
 
-ENTRY_COLUMNS = "seq, spam, relabel, verdict, time, learned"
+ENTRY_COLUMNS = "seq, spam, relabel, verdict, time, learned, origin"
 LESSON_COLUMNS = "identity, spam, time, teacher, origin, verdict, checksum, stored"
 WITH_TEXTS = "lessons LEFT JOIN texts USING (seq)"
 
@@ -90,9 +103,10 @@ def checked(stored: object, checksum: object) -> bytes:
 
 def entry_of(row: Row) -> Entry:
     """From ENTRY_COLUMNS."""
-    seq, spam, relabel, verdict, time, learned = row
+    seq, spam, relabel, verdict, time, learned, origin = row
     corrected = bool(relabel) or verdict == (not spam)
-    return Entry(seq, bool(spam), bool(relabel), corrected, time, bool(learned))
+    basis = origin if origin in INFERRED else None
+    return Entry(seq, bool(spam), bool(relabel), corrected, time, bool(learned), basis)
 
 
 def lesson_of(row: Row) -> Lesson:

@@ -28,6 +28,9 @@ INSERTS = {
 def failure(name: str, error: Exception) -> JournalError:
     if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
         return schema.damaged(error, name)
+    if getattr(error, "sqlite_errorname", "") == "SQLITE_CANTOPEN":
+        hint = "on a read-only disk, only `spamctl export --salvage` can read it"
+        return JournalError(f"cannot use the journal {name}: {error}; {hint}")
     reason = error.strerror if isinstance(error, OSError) else error
     return JournalError(f"cannot use the journal {name}: {reason}")
 
@@ -70,6 +73,12 @@ class Sqlite(Database):
     def reshape(self, table: str, drop: Sequence[str] = ()) -> None:
         key, columns = schema.TABLES[table]
         with self._table(table) as found:
+            if (
+                tuple(found.pks) == key
+            ):  # in place, so that it stays before the texts: see `compact`
+                for column in drop:
+                    self.run(f"ALTER TABLE {table} DROP {column}")
+                return
             found.transform(drop=drop, pk=key if key[1:] else key[0], column_order=list(columns))
 
     def back_up(self, version: int) -> None:
@@ -117,13 +126,13 @@ class InMemory(Sqlite):
 class SqliteFile(Sqlite):
     """The journal of a state folder."""
 
-    def __init__(self, folder: Folder, create: bool) -> None:
+    def __init__(self, folder: Folder, first_token: str | None) -> None:
         self.name, self._folder = str(folder.journal), folder
         try:
             if not folder.journal.exists():
-                if not create:
+                if first_token is None:
                     raise MissingJournalError(self.name)
-                self._create()
+                self._create(first_token)
             self._inode = folder.journal.stat().st_ino
         except FAILURES as error:
             raise failure(self.name, error) from None
@@ -145,17 +154,24 @@ class SqliteFile(Sqlite):
     def scrub(self) -> None:
         self.run(f"PRAGMA busy_timeout = {SCRUB_WAIT * 1000:.0f}")
         try:
-            for backup in self._folder.path.glob("journal-v*.backup"):
-                self.run("ATTACH ? AS backup", [f"{backup.as_uri()}?mode=rw"])
-                self.erase_forgotten("backup.")
-                self.run("VACUUM backup")
-                self.run("DETACH backup")
             # `secure_delete` misses the old copies that a row leaves as it moves between pages.
             self.run("VACUUM")
             if self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
                 raise JournalError(f"another program is still reading {self.name}")
         finally:
             self.run(f"PRAGMA busy_timeout = {LOCK_WAIT * 1000:.0f}")
+        for backup in self._folder.path.glob("journal-v*.backup"):
+            try:
+                self.run("ATTACH ? AS backup", [f"{backup.as_uri()}?mode=rw"])
+                self.erase_from_backup("backup.")
+                self.run("VACUUM backup")
+                self.run("DETACH backup")
+            except JournalError:
+                raise JournalError(f"{backup} cannot be changed, so delete it") from None
+
+    def compact(self) -> None:
+        """That puts the lessons before their texts, so a file that is cut short loses few."""
+        self.run("VACUUM")
 
     def is_replaced(self) -> bool:
         try:
@@ -163,7 +179,7 @@ class SqliteFile(Sqlite):
         except OSError:
             return True
 
-    def _create(self) -> None:
+    def _create(self, token: str) -> None:
         """A journal appears whole or not at all, so one without tables is a damaged one."""
         with self._folder.locked("journal"):
             if self._folder.journal.exists():
@@ -172,7 +188,7 @@ class SqliteFile(Sqlite):
                 Path(self.name + leftover).unlink(missing_ok=True)
             with self._new_file(self._folder.journal) as draft:
                 draft.run(f"PRAGMA page_size = {PAGE_BYTES}")
-                draft.create_journal()
+                draft.create_journal(token)
                 draft.run("PRAGMA journal_mode = WAL")
 
     @contextmanager

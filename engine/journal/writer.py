@@ -5,14 +5,28 @@ on it.
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 from msgspec.structs import replace
 
-from . import schedule
+from . import schedule, traffic
 from .database import Database
-from .records import DAY, EVERYONE, Dossier, Head, Lesson, Notice, Recorded, Selection, Standing
+from .records import (
+    DAY,
+    EVERYONE,
+    INFERRED,
+    Dossier,
+    Entry,
+    Forgotten,
+    Head,
+    Lesson,
+    Notice,
+    Recorded,
+    Selection,
+    Standing,
+    pseudonym,
+)
 from .schema import (
     ENTRY_COLUMNS,
     LESSON_COLUMNS,
@@ -50,7 +64,8 @@ class JournalWriter:
     def dossiers(self, identities: Sequence[bytes]) -> dict[bytes, Dossier]:
         found = {identity: Dossier() for identity in identities}
         for identity, *lesson in self._run_in(
-            "SELECT identity, seq, spam, time, login, origin, standing, relabel FROM lessons"
+            "SELECT identity, seq, spam, coalesce(repeated, time), login, origin, standing,"
+            " reversal FROM lessons"
             " WHERE identity IN ({}) AND standing <> 'withdrawn'",
             list(found),
         ):
@@ -58,17 +73,27 @@ class JournalWriter:
         query = "SELECT identity, login, length(stored) FROM held WHERE identity IN ({})"
         for identity, login, size in self._run_in(query, list(found)):
             found[identity].held[login] = size
-        query = "SELECT identity, login, time FROM forgotten WHERE identity IN ({})"
-        for identity, login, when in self._run_in(query, list(found)):
-            found[identity].forgotten[login] = when
+        query = "SELECT identity, whose, since, time FROM forgotten WHERE identity IN ({})"
+        for row in self._run_in(query, list(found)):
+            found[row[0]].forgotten.append(Forgotten(*row))
         return found
 
-    def append(self, lesson: Lesson, standing: Standing, learned: bool, relabel: bool) -> int:
+    def append(
+        self,
+        lesson: Lesson,
+        standing: Standing,
+        learned: bool,
+        relabel: bool,
+        reversal: bool = False,
+    ) -> int:
         """Add a lesson at the next position, which it returns. No rule is applied to it."""
         self.position += 1
-        self._lessons.append((self.position, *row_of(lesson), int(relabel), standing, int(learned)))
+        place = int(relabel), standing, int(learned), int(reversal), None
+        self._lessons.append((self.position, *row_of(lesson), *place))
         self._texts.append((self.position, lesson.stored))
-        if learned:
+        if lesson.origin in INFERRED:
+            self.tally = replace(self.tally, inferred=self.tally.inferred + 1)
+        elif learned:
             self.tally = schedule.taught(self.tally, lesson.spam, relabel)
         if len(self._lessons) >= INSERTED_AT_ONCE:
             self._flush()
@@ -77,8 +102,10 @@ class JournalWriter:
     def set_standing(self, seq: int, standing: Standing) -> None:
         self._run("UPDATE lessons SET standing = ? WHERE seq = ?", standing, seq)
 
-    def set_origin(self, seq: int, origin: str) -> None:
-        self._run("UPDATE lessons SET origin = ? WHERE seq = ?", origin, seq)
+    def repeat(self, seq: int, lesson: Lesson) -> None:
+        """Note that its teacher has given a lesson again."""
+        query = "UPDATE lessons SET origin = ?, repeated = ? WHERE seq = ?"
+        self._run(query, lesson.origin, lesson.time, seq)
 
     def settle(self, added: int, final: bool = True) -> None:
         """Append a rebuild if one is due after a command that has added so many lessons."""
@@ -103,13 +130,12 @@ class JournalWriter:
         """Drop what is withdrawn or past retention, and have the models learn the rest afresh."""
         self._delete("standing = 'withdrawn'")
         self._run(
-            "UPDATE lessons SET learned = 1 - learned WHERE (learned = 1) <> (standing = 'site')"
+            "UPDATE lessons SET learned = 1 - learned WHERE (learned = 1) = (standing = 'personal')"
         )
+        self._erase(self._chosen("inferred", schedule.expired))
         self.recount()
         if self.keep and max(self.tally.ham, self.tally.spam) > self.keep:
-            query = f"SELECT identity, {ENTRY_COLUMNS} FROM lessons WHERE learned = 1 ORDER BY seq"
-            identities = {entry_of(row[1:]): row[0] for row in self._run(query)}
-            self._erase([identities[one] for one in schedule.surplus(list(identities), self.keep)])
+            self._erase(self._chosen("site", lambda entries: schedule.surplus(entries, self.keep)))
             self.recount()
         self.tally = schedule.rebuilt(self.tally, self.tally.ham, self.tally.spam)
         self.append_rebuild(reason)
@@ -138,20 +164,27 @@ class JournalWriter:
         """Erase every lesson about these messages, held ones too. Returns how many had any."""
         query = "DELETE FROM held WHERE identity IN ({}) RETURNING identity"
         held = {identity for (identity,) in self._run_in(query, identities)}
-        self.mark_forgotten((identity, EVERYONE, time.time()) for identity in identities)
+        self.mark_forgotten(
+            Forgotten(identity, EVERYONE, 0, time.time()) for identity in identities
+        )
+        traffic.erase_messages(self.database, identities)
         if erased := self._erase(identities):
             self.rebuild("forget")
         return len(held | erased)
 
-    def forget_selection(self, selection: Selection) -> int:
+    def forget_selection(self, selection: Selection, only_inferred: bool = False) -> int:
         """Erase lessons, held ones too, and return their number. Other teachers' lessons stay."""
         where, values = selection.where()
-        count, erased = self.discard(selection), self._delete(where, *values)
-        self._mark_unless_others_remain(erased)
-        if erased:
+        had_contacts = traffic.erase_selection(self.database, selection)
+        inferred = self._delete(f"{where} AND origin IN {INFERRED}", *values)
+        count, erased = 0, set[Row]()
+        if not only_inferred:
+            count, erased = self.discard(selection), self._delete(where, *values)
+            self._mark((identity, login, selection.since or 0) for identity, login in erased)
             self.choose_site_lessons()
+        if erased or inferred or had_contacts:
             self.rebuild("forget")
-        return count + len(erased)
+        return count + len(erased) + len(inferred)
 
     def choose_site_lessons(self) -> None:
         """Where the site's lesson has been erased, the latest of the others takes its place."""
@@ -164,13 +197,16 @@ class JournalWriter:
         )
         self._run_in("UPDATE lessons SET standing = 'site' WHERE seq IN ({})", [*latest.values()])
 
-    def mark_forgotten(self, marks: Iterable[tuple[bytes, str, float]]) -> None:
-        """Each is a message's identity, a login or EVERYONE, and the time."""
+    def mark_forgotten(self, marks: Iterable[Forgotten]) -> None:
+        """Two marks for one message and teacher become one that covers both periods."""
         self.database.run_many(
-            "INSERT INTO forgotten (identity, login, time) VALUES (?, ?, ?)"
-            " ON CONFLICT (identity, login) DO UPDATE SET time = excluded.time"
-            " WHERE excluded.time > forgotten.time",
-            list(marks),
+            "INSERT INTO forgotten (identity, whose, since, time) VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (identity, whose) DO UPDATE SET"
+            " since = CASE WHEN excluded.since < forgotten.since THEN excluded.since"
+            " ELSE forgotten.since END,"
+            " time = CASE WHEN excluded.time > forgotten.time THEN excluded.time"
+            " ELSE forgotten.time END",
+            [*map(msgspec.structs.astuple, marks)],
         )
 
     def hold(self, lesson: Lesson) -> None:
@@ -198,8 +234,8 @@ class JournalWriter:
     def discard(self, selection: Selection) -> int:
         """Drop held lessons for good, so that no sweep brings them back. Returns their number."""
         where, values = selection.where()
-        rows = self._run(f"DELETE FROM held WHERE {where} RETURNING identity, login", *values)
-        self._mark_unless_others_remain(set(rows))
+        rows = self._run(f"DELETE FROM held WHERE {where} RETURNING identity, login, time", *values)
+        self._mark(rows)
         return len(rows)
 
     def held_by(self, login: str) -> tuple[int, int]:
@@ -241,12 +277,19 @@ class JournalWriter:
             msgspec.json.encode(self.tally).decode(),
         )
 
-    def _mark_unless_others_remain(self, gone: set[Row]) -> None:
-        """Mark each (identity, login) forgotten: for everyone, if nobody else has taught it."""
-        left, now = self.dossiers([identity for identity, _ in gone]), time.time()
+    def _chosen(
+        self, standing: Standing, choose: Callable[[list[Entry]], list[Entry]]
+    ) -> list[bytes]:
+        """The identities of those lessons of a standing that the schedule picks."""
+        query = f"SELECT identity, {ENTRY_COLUMNS} FROM lessons WHERE standing = ? ORDER BY seq"
+        identities = {entry_of(row[1:]): row[0] for row in self._run(query, standing)}
+        return [identities[entry] for entry in choose(list(identities))]
+
+    def _mark(self, gone: Iterable[Row]) -> None:
+        """Each is an identity, a login, and the time from which that login's lessons are meant."""
+        now = time.time()
         self.mark_forgotten(
-            (identity, login if left[identity].lessons or left[identity].held else EVERYONE, now)
-            for identity, login in gone
+            Forgotten(one, pseudonym(login), since, now) for one, login, since in gone
         )
 
     def _erase(self, identities: Sequence[bytes]) -> set[bytes]:

@@ -9,7 +9,7 @@ from ..journal.schema import JournalError
 from .snapshot import Snapshot
 
 
-def erase(journal: Journal, which: Sequence[bytes] | Selection) -> int:
+def erase(journal: Journal, which: Sequence[bytes] | Selection, only_inferred: bool = False) -> int:
     """Forget messages by identity, or a selection of lessons. Returns how many were known.
 
     Collect the spool first, to bring its lessons within reach. Running it again finishes an
@@ -18,7 +18,7 @@ def erase(journal: Journal, which: Sequence[bytes] | Selection) -> int:
     journal.verify()  # the snapshots must stay if no rebuild could replace them
     with journal.writing() as writer:
         if isinstance(which, Selection):
-            count = writer.forget_selection(which)
+            count = writer.forget_selection(which, only_inferred)
         else:
             count = writer.forget(list(dict.fromkeys(which)))
     discard_snapshots(journal)

@@ -5,12 +5,14 @@ reads is right for as long as the rebuild that it started from is still the late
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import Protocol, Self
 
 from ..engine import Engine
 from ..journal.records import Entry, Head
-from ..journal.schedule import interleave
+from ..journal.schedule import rebuild_order
 from ..message import Message
+from ..verdict import InferredLesson
 from .mark import Mark
 
 RELABEL_ROUNDS = 6  # times that a relabel is taught at most
@@ -23,8 +25,8 @@ class LessonSource(Protocol):
     def entries(self, after: int, upto: int) -> list[Entry]:
         """The lessons in a range of positions, in order."""
 
-    def messages(self, entries: Sequence[Entry]) -> Iterable[tuple[Entry, Message]]:
-        """Their messages, in the order asked, but for any that have been erased since."""
+    def messages(self, entries: Sequence[Entry]) -> Iterable[tuple[Entry, Message | bytes]]:
+        """Their messages or features, in the order asked, but for any that have been erased."""
 
 
 class Follower:
@@ -41,8 +43,8 @@ class Follower:
     @classmethod
     def rebuild(cls, engine: Engine, source: LessonSource, head: Head) -> Self:
         """Teach an empty engine what the latest rebuild keeps."""
-        if kept := interleave([one for one in source.entries(0, head.rebuild) if one.learned]):
-            engine.learn_batch((message, entry.spam) for entry, message in source.messages(kept))
+        if kept := rebuild_order([one for one in source.entries(0, head.rebuild) if one.learned]):
+            engine.learn_batch(starmap(as_lesson, source.messages(kept)))
         return cls(engine, Mark(head.token, head.rebuild))
 
     def leads_to(self, source: LessonSource, head: Head) -> bool:
@@ -53,7 +55,9 @@ class Follower:
         """Learn the lessons up to `head` on-line, pausing after each."""
         entries = source.entries(self.position, head.position)
         for entry, message in source.messages([one for one in entries if one.learned]):
-            if entry.relabel:
+            if isinstance(message, bytes):
+                self.engine.learn_inferred(message, entry.spam, entry.basis or "verdict")
+            elif entry.relabel:
                 self._relabel(message, entry.spam)
             else:
                 self.engine.learn(message, entry.spam)
@@ -81,6 +85,12 @@ class Follower:
             opinion = engine.model.judge(message)
             if moved * opinion.log_odds - spam * opinion.caution >= RELABEL_MARGIN:
                 break
+
+
+def as_lesson(entry: Entry, message: Message | bytes) -> tuple[Message, bool] | InferredLesson:
+    if isinstance(message, bytes):
+        return InferredLesson(message, entry.spam, entry.basis or "verdict")
+    return message, entry.spam
 
 
 def leads_to(mark: Mark, source: LessonSource, head: Head) -> bool:

@@ -43,7 +43,7 @@ class WatchedJournal:
         self.entries = journal.entries
         self._journal, self._token, self._report, self._fork = journal, token, report, fork
 
-    def messages(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Message]]:
+    def messages(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Message | bytes]]:
         lessons = self._journal.messages(entries)
         if self._fork and len(entries) >= READ_AHEAD:
             from .readahead import read_ahead

@@ -20,18 +20,21 @@ def work_out(chunk: workers.Chunk) -> list[list[bytes]]:
     return [[derive(message) for derive in AHEAD] for message in messages]
 
 
-def read_ahead(texts: Iterable[tuple[Entry, bytes]]) -> Iterator[tuple[Entry, Message]]:
+def read_ahead(texts: Iterable[tuple[Entry, bytes]]) -> Iterator[tuple[Entry, Message | bytes]]:
     """Messages that are parsed here only if a model asks for more than the worker supplied."""
     sent: deque[tuple[Entry, bytes]] = deque()
 
     def orders() -> Iterator[tuple[bytes, bytes]]:
         for entry, stored in texts:
             sent.append((entry, stored))
-            yield b"", stored
+            yield b"", b"" if entry.basis else stored
 
     for some in workers.in_workers(work_out, list[list[bytes]], workers.chunks(orders()), 1):
         for values in some:
             entry, stored = sent.popleft()
+            if entry.basis:
+                yield entry, stored
+                continue
             message = read_lazily(stored)
             for derive, value in zip(AHEAD, values, strict=True):
                 message.supply(derive, value)

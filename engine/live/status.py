@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ..journal import reports
 from ..journal.journal import Journal
-from ..journal.records import Head, Notice
+from ..journal.records import INFERRED, Head, Notice
 from ..training.spool import files_in
 from .presence import DaemonStatus, daemons
 from .snapshot import Snapshot
@@ -21,6 +21,16 @@ class Corrections(Struct, frozen=True):
     lessons: int
     ham: int  # good mail that had been flagged
     spam: int  # spam that had been missed
+
+
+class InferredCounts(Struct, frozen=True):
+    """Inferred lessons by label, and the same lessons by what they rest on."""
+
+    ham: int
+    spam: int
+    reply: int
+    trap: int
+    verdict: int
 
 
 class SavedModels(Struct, frozen=True):
@@ -48,6 +58,7 @@ class Status(Struct, frozen=True):
     ham: int
     spam: int
     lacking: dict[str, int]
+    inferred: InferredCounts
     held: dict[str, int]  # by teacher
     queued: int  # files in the spool
     set_aside: list[str]  # files that were found there and are of no use
@@ -69,6 +80,7 @@ def survey(journal: Journal, method: str, min_lessons: int) -> Status:
     head = journal.head()
     with journal.connected() as database:
         held, notices = reports.held_counts(database), reports.notices(database)
+        inferred = reports.inferred_counts(database)
         recent = reports.latest_with_verdicts(database, RECENT)
         last, name = reports.last_rebuild(database), database.name
         size = database.size() if journal.exists else 0
@@ -84,6 +96,13 @@ def survey(journal: Journal, method: str, min_lessons: int) -> Status:
         ham=head.tally.ham,
         spam=head.tally.spam,
         lacking=lacking,
+        inferred=InferredCounts(
+            *(
+                sum(n for (_, spam), n in inferred.items() if spam == side)
+                for side in (False, True)
+            ),
+            *(sum(n for (basis, _), n in inferred.items() if basis == one) for one in INFERRED),
+        ),
         held=held,
         queued=len(files_in(folder.spool)),
         set_aside=[name.encode(errors="replace").decode() for name in names],

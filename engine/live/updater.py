@@ -194,7 +194,7 @@ class BackgroundUpdater:
             self._stop_rebuilder()
         elif process:
             return None
-        elif head.tally.total > SMALL:
+        elif head.position > SMALL:
             with suppress(OSError):
                 self._rebuilder = RebuildProcess(loader)
                 return None

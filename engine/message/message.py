@@ -96,6 +96,10 @@ class Message(Derivable):
         fields = self.fields or [(b"Status", b"")]
         return b"%s\n\n%s" % (b"\n".join(map(b": ".join, fields)), self._parsed.body)
 
+    @property
+    def is_identified(self) -> bool:
+        return self._parsed.dropped_digest is not None
+
     @cached_property
     def identity(self) -> bytes:
         """A digest of what survives delivery, other milters and mail clients.

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ..engine import Engine
-from ..journal.journal import read_entries
+from ..journal.journal import read_entries, read_texts
 from ..journal.records import Entry, Lesson
 from ..journal.sqlite import InMemory
 from ..journal.writer import JournalWriter
@@ -16,6 +16,7 @@ from ..live.follower import Follower
 from ..message import Message
 from ..training.admission import admit
 from ..training.outcomes import learned
+from ..training.self_training import Answer, Observation, SelfTrainer
 from ..verdict import Verdict
 from .settings import Store
 
@@ -36,10 +37,13 @@ class TextlessJournal:
     def entries(self, after: int, upto: int) -> list[Entry]:
         return read_entries(self.writer.database, after, upto)
 
-    def messages(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Message]]:
+    def messages(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Message | bytes]]:
         for entry in entries:
-            message = self.at_hand.pop(entry.seq, None)
-            yield entry, message or self._reloads[entry.seq]()
+            if entry.basis:
+                yield from read_texts(self.writer.database, [entry])
+            else:
+                message = self.at_hand.pop(entry.seq, None)
+                yield entry, message or self._reloads[entry.seq]()
 
     def add(self, message: Message, spam: bool, reload: Reload) -> bool:
         """Whether it was news."""
@@ -50,13 +54,9 @@ class TextlessJournal:
                 self.at_hand[self.writer.position] = message
         return is_news
 
-    def settle(self, added: int) -> bool:
-        """End a command that added so many lessons. Returns whether a rebuild fell due."""
-        end = self.writer.position
-        self.writer.settle(added)
-        if is_due := self.writer.position > end:
-            self._reloads = {one.seq: self._reloads[one.seq] for one in self.entries(0, end)}
-        return is_due
+    def drop_pruned(self) -> None:
+        kept = (one.seq for one in self.entries(0, self.writer.position) if not one.basis)
+        self._reloads = {seq: self._reloads[seq] for seq in kept}
 
 
 class Replay:
@@ -70,6 +70,8 @@ class Replay:
         self._new_engine = new_engine
         self._journal = TextlessJournal(keep)
         self._follower: Follower | None = None
+        self._rebuild = 0  # the position of the latest
+        self._self_trainer = SelfTrainer()
 
     @property
     def engine(self) -> Engine:
@@ -91,6 +93,23 @@ class Replay:
 
     def teach_all(self, lessons: Iterable[tuple[Message, bool, Reload]]) -> None:
         """As one training command with all these (message, spam, reload)."""
-        if self._journal.settle(sum(self._journal.add(*lesson) for lesson in lessons)):
-            self.rebuilds += 1
-            self._follower = None
+        self._journal.writer.settle(sum(self._journal.add(*lesson) for lesson in lessons))
+        self._note_rebuild()
+
+    def observe(self, message: Message, verdict: Verdict) -> None:
+        """Self-train on an incoming message that has just been classified, as the daemon does."""
+        features, known = self.engine.features(message), self.engine.known
+        self._record(self._self_trainer.observe(message, verdict, features, known))
+
+    def answer(self, answer: Answer) -> None:
+        """As when a logged-in user answers a message that has been observed."""
+        self._record([answer])
+
+    def _record(self, observations: list[Observation]) -> None:
+        self._self_trainer.record(self._journal.writer, observations)
+        self._note_rebuild()
+
+    def _note_rebuild(self) -> None:
+        if (latest := self._journal.writer.head.rebuild) != self._rebuild:
+            self.rebuilds, self._rebuild, self._follower = self.rebuilds + 1, latest, None
+            self._journal.drop_pruned()

@@ -12,7 +12,9 @@ class Store(Section, frozen=True):
 
     # A libpq URL or connection string. Empty keeps the journal in SQLite, in the state folder.
     postgres: str = ""
-    keep: Annotated[int, Meta(ge=100)] = 50_000  # lessons of each class that a rebuild keeps
+    keep: Annotated[int, Meta(ge=100, le=10**15)] = (
+        50_000  # lessons of each class that a rebuild keeps
+    )
     daily_limit: Annotated[int, Meta(ge=0)] = 100  # a user's lessons in 24 hours; the rest wait
     # How many of a user's lessons may wait, and their size in all. The rest are refused.
     held_limit: Annotated[int, Meta(ge=0, le=10**9)] = 5_000

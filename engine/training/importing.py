@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from ..journal import reports
-from ..journal.exchange import End, Forgotten, Held, Rebuild, Record, Taught
+from ..journal.exchange import End, Erased, Held, Inferred, Rebuild, Record, Taught
 from ..journal.journal import Journal
-from ..journal.records import Lesson, login_of
+from ..journal.records import Forgotten, Lesson, login_of
 from ..journal.writer import JournalWriter
 from .admission import admit
 from .outcomes import Outcome, Summary, learned
@@ -46,6 +46,9 @@ def _copy(writer: JournalWriter, records: Iterable[Record]) -> Summary:
                 continue
             summary["relabelled" if identity in seen else "new"] += 1
             seen.add(identity)
+        elif isinstance(record, Inferred):
+            if not (may_be_forgotten and _is_forgotten(writer, record.lesson)):
+                writer.append(record.lesson, record.standing, learned=True, relabel=False)
         elif isinstance(record, Rebuild):
             if not writer.recipe:  # settings that this site has declared stay
                 writer.recipe, writer.keep = record.recipe, record.keep
@@ -67,6 +70,8 @@ def _merge(writer: JournalWriter, records: Iterable[Record]) -> Summary:
     batch: list[Lesson] = []
     size = 0
     for record in records:
+        if isinstance(record, Inferred):  # they reflect another's traffic, and would soon expire
+            continue
         if isinstance(record, Taught) and record.standing != "withdrawn":
             batch.append(record.lesson)
             size += len(record.message)
@@ -82,8 +87,9 @@ def _take_over(writer: JournalWriter, record: Record, summary: Summary) -> None:
     """A record that the models do not depend on."""
     if isinstance(record, Held):
         summary[_hold(writer, record.lesson)] += 1
-    elif isinstance(record, Forgotten):
-        writer.mark_forgotten([(record.identity, record.login.replace("\0", ""), record.time)])
+    elif isinstance(record, Erased):
+        whose = record.whose.replace("\0", "")
+        writer.mark_forgotten([Forgotten(record.identity, whose, record.since, record.time)])
 
 
 def _hold(writer: JournalWriter, lesson: Lesson) -> Outcome:
@@ -98,4 +104,4 @@ def _hold(writer: JournalWriter, lesson: Lesson) -> Outcome:
 
 def _is_forgotten(writer: JournalWriter, lesson: Lesson) -> bool:
     (dossier,) = writer.dossiers([lesson.identity]).values()
-    return lesson.time < dossier.forgotten_at(login_of(lesson.teacher))
+    return dossier.has_forgotten(lesson)

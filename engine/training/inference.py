@@ -1,19 +1,11 @@
-"""Which verdicts become inferred lessons, and how many inferred lessons are kept."""
+"""Which verdicts become inferred lessons."""
 
 from ..models import fitted
-from ..verdict import Basis, Verdict
+from ..verdict import Verdict
 
 # Verdicts are taught less often as a class gets known: each of them up to this many lessons, every
 # second one up to twice as many, and so on.
 LESSONS_A_STEP = 500
-
-# The newest inferred lessons that a rebuild keeps, by their basis and whether they are spam.
-KEPT: dict[tuple[Basis, bool], int] = {
-    ("reply", False): 4000,
-    ("trap", True): 2000,
-    ("verdict", False): 4000,
-    ("verdict", True): 4000,
-}
 
 
 def confident_label(verdict: Verdict) -> bool | None:

@@ -30,15 +30,17 @@ class Quotas:
         self._held: dict[str, Usage] = {}
 
     def charge(self, login: str, lesson: Lesson, reverses: bool = False) -> bool:
-        """Count a lesson against the daily limit, if there is room or it `reverses` their own.
+        """Count a lesson against the daily limit, if there is room.
 
-        A user's sweep has a limit of its own.
+        One that `reverses` their own needs only bytes, and has twice as many. A user's sweep has a
+        limit of its own.
         """
         key, limit = (login, lesson.origin), self._settings.daily_limit
         if key not in self._daily:
             self._daily[key] = Usage(*self._writer.charged(*key, since=lesson.time - DAY))
         usage = self._daily[key]
-        if not reverses and (usage.count >= limit or usage.size >= limit * LESSON_BYTES):
+        room = (2 * limit + 1 if reverses else limit) * LESSON_BYTES
+        if usage.size >= room or (usage.count >= limit and not reverses):
             return False
         usage.add(len(lesson.stored))
         self._writer.charge(login, lesson)

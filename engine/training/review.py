@@ -1,6 +1,7 @@
 """Lessons by teacher or period: list them, and approve those that wait for the admin."""
 
 from collections.abc import Iterator
+from itertools import starmap
 
 from msgspec import Struct
 
@@ -22,25 +23,26 @@ class Listed(Struct, frozen=True):
     sender: str
     subject: str
     identity: str
-    standing: str  # `site`, `personal` or `held`
+    standing: str  # `site`, `personal`, `held` or `inferred`
 
 
 def listed(lesson: Lesson, standing: str) -> Listed:
-    message = read(lesson.stored)
+    message = read(b"" if standing == "inferred" else lesson.stored)
     sender, subject = (message.header(n).decode(errors="replace") for n in (b"from", b"subject"))
     said = lesson.time, "spam" if lesson.spam else "ham", lesson.teacher, lesson.origin
     return Listed(*said, sender, subject, lesson.identity.hex(), standing)
 
 
-def listing(journal: Journal, selection: Selection, held: bool, last: int) -> Iterator[Listed]:
-    """The `last` lessons that stand, or are held, oldest first; all of them if `last` is 0."""
+def listing(
+    journal: Journal, selection: Selection, held: bool, last: int, inferred: bool = False
+) -> Iterator[Listed]:
+    """The `last` lessons that stand, are held or are inferred, oldest first; all if `last` is 0."""
     with journal.connected() as database:
         if held:
-            yield from (
-                listed(one, "held") for one in reports.held_lessons(database, selection, last)
-            )
+            pairs = ((one, "held") for one in reports.held_lessons(database, selection, last))
+            yield from starmap(listed, pairs)
         else:
-            yield from (listed(*pair) for pair in reports.lessons(database, selection, last))
+            yield from starmap(listed, reports.lessons(database, selection, last, inferred))
 
 
 def approve(journal: Journal, selection: Selection) -> Summary:

@@ -29,11 +29,13 @@ from .teacher import NAME_LENGTH
 FORMAT = b"spamctl spool "
 MAGIC = FORMAT + b"1\n"
 FILE_BYTES = 64 << 20  # several times a trainer's largest batch
-FILE_LESSONS = 10_000  # likewise
+STORED_BYTES = 16 << 20  # of one lesson: more than is kept of any message
+LONG_ARRAY = b"\xdd"  # in MessagePack, one of over 65,535 items
 FILES_AT_ONCE = 200
 LESSON_BYTES = 4_000  # what each lesson counts for in a transaction, besides its text
 CLOCK_LEEWAY = 60  # seconds by which a lesson may be older than its file
 IDENTITY_BYTES = 64
+TOO_MUCH = "it holds more than any trainer writes"
 
 
 class BadFileError(Exception):
@@ -174,14 +176,14 @@ def _decode(descriptor: int, size: int) -> list[Lesson]:
         raise BadFileError(
             "it is from a later release" if magic.startswith(FORMAT) else "it holds no lessons"
         )
-    if size > FILE_BYTES:
-        raise BadFileError(f"it is over {FILE_BYTES >> 20} MB")
+    if size > FILE_BYTES or os.pread(descriptor, 1, len(MAGIC)) == LONG_ARRAY:
+        raise BadFileError(TOO_MUCH)
     try:
         lessons = msgspec.msgpack.decode(os.pread(descriptor, size, len(MAGIC)), type=list[Lesson])
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise BadFileError("it is damaged or cut short") from None
-    if len(lessons) > FILE_LESSONS or any(len(one.identity) > IDENTITY_BYTES for one in lessons):
-        raise BadFileError("it holds more than any trainer writes")
+    if any(len(one.identity) > IDENTITY_BYTES or len(one.stored) > STORED_BYTES for one in lessons):
+        raise BadFileError(TOO_MUCH)
     return lessons
 
 
@@ -200,8 +202,9 @@ def _vouched(
         if not may_name:
             unbelieved += origin != "admin" and login_of(teacher.partition("@")[0]) != account
             teacher = account
+        if origin != "sweep" and not (origin == "admin" and is_admin):
+            origin = "client"
         if not is_admin:
-            origin = "client" if origin == "admin" else origin
             when = when if made - CLOCK_LEEWAY < when < made + 1 else made
         teacher = teacher[:NAME_LENGTH] or account
         vouched.append(msgspec.structs.replace(lesson, teacher=teacher, origin=origin, time=when))

@@ -6,6 +6,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 from msgspec import Struct
 
 from ...engine.message import Message
+from ...engine.training.contacts import Contacts
 from ..decision import Hit, Override
 from ..envelope import Envelope, SendingHost
 from ..incoming import IncomingMessage
@@ -39,6 +40,7 @@ class CheckInput(Struct, frozen=True):
     origin: SendingHost
     message: Message
     incoming: IncomingMessage  # has the fields that `message` leaves out, and the raw bytes
+    contacts: Contacts
 
 
 class Query(Struct, Generic[T], frozen=True):

@@ -18,14 +18,15 @@ logger = logging.getLogger(__name__)
 
 # Each check and when it is on, in the order in which they conclude. One that is off is not
 # imported, and neither is its library.
-CHECKS: dict[str, Callable[[Dns, Policy], object]] = {
-    "blocklist.DnsLists": lambda dns, policy: dns.lists,
-    "rdns.ReverseDns": lambda dns, policy: dns.rdns,
-    "reported.ReportedResults": lambda dns, policy: dns.trusted_authserv,
-    "spf.Spf": lambda dns, policy: dns.spf or dns.trusted_authserv,
-    "dkim.Dkim": lambda dns, policy: dns.dkim or dns.trusted_authserv,
-    "dmarc.Dmarc": lambda dns, policy: dns.authenticates,
-    "allow_deny.AllowDenyLists": lambda dns, policy: policy.has_lists,
+CHECKS: dict[str, Callable[[Dns, Policy, bool], object]] = {
+    "blocklist.DnsLists": lambda dns, policy, learns: dns.lists,
+    "rdns.ReverseDns": lambda dns, policy, learns: dns.rdns,
+    "reported.ReportedResults": lambda dns, policy, learns: dns.trusted_authserv,
+    "spf.Spf": lambda dns, policy, learns: dns.spf or dns.trusted_authserv,
+    "dkim.Dkim": lambda dns, policy, learns: dns.dkim or dns.trusted_authserv,
+    "dmarc.Dmarc": lambda dns, policy, learns: dns.authenticates,
+    "correspondents.Correspondents": lambda dns, policy, learns: learns,
+    "allow_deny.AllowDenyLists": lambda dns, policy, learns: policy.has_lists,
 }
 QUIET = 600.0  # seconds between warnings of failed lookups
 # Queries in progress at once, for all messages. A thread starts only when none is idle.
@@ -35,11 +36,12 @@ POOL = ThreadPoolExecutor(256, thread_name_prefix="dns")
 class EnabledChecks:
     """The checks that one configuration turns on, and the resolver that they share."""
 
-    def __init__(self, dns: Dns, policy: Policy) -> None:
+    def __init__(self, dns: Dns, policy: Policy, learns: bool) -> None:
+        """`learns` is whether self-training is on."""
         self.dns = dns
         self.checks: list[Check[Any]] = []
         for path, is_on in CHECKS.items():
-            if is_on(dns, policy):
+            if is_on(dns, policy, learns):
                 module, name = path.split(".")
                 kind = getattr(import_module(f".{module}", __package__), name)
                 self.checks.append(kind(dns, policy))

@@ -21,7 +21,7 @@ KEPT = ROOT / "build/study"
 class Runner:
     def __init__(self, corpora, again, jobs):
         self.corpora, self.again, self.jobs = corpora, again, jobs
-        self.fresh = set()
+        self.kept, self.fresh = KEPT, set()
         self.commands = {}
 
     def __call__(self, options, *methods):

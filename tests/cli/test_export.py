@@ -2,6 +2,7 @@ import bz2
 import gzip
 import lzma
 import os
+import time
 
 import pytest
 
@@ -138,3 +139,12 @@ def test_replacing_undoes_a_bad_day_under_a_running_filter(any_site):
     any_site.cli("forget", "--user=ana")
     assert "2 skipped" in any_site.cli("import", "--replace", input=last_night).stdout
     assert any_site.counts() == (30, 30)
+
+
+def test_a_slip_that_was_forgotten_by_its_time_does_not_spoil_a_restore(any_site):
+    any_site.train(good := [(mail.ham(number), False) for number in range(5)])
+    last_night, moment = b"".join(exported(any_site)), time.time()
+    any_site.train([(raw, True) for raw, _ in good])
+    any_site.forget(since=moment)
+    any_site.cli("import", "--replace", input=last_night)
+    assert any_site.counts() == (5, 0)

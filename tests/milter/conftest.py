@@ -29,7 +29,7 @@ def own_state(trained, tmp_path):
 
 @pytest.fixture(scope="package")
 def shared_daemon(trained, tmp_path_factory):
-    with Daemon(tmp_path_factory.mktemp("daemon"), trained) as running:
+    with Daemon(tmp_path_factory.mktemp("daemon"), trained, steady=True) as running:
         yield running
 
 
@@ -38,7 +38,7 @@ def configured(shared_daemon):
     """configured(toml) is a trained daemon that has reloaded to those settings."""
 
     def configure(config=""):
-        if shared_daemon.config.read_text() != config:
+        if shared_daemon.settings != config:
             assert shared_daemon.reload(config), shared_daemon.log[-500:]
         return shared_daemon
 
@@ -56,7 +56,7 @@ def start(tmp_path):
     numbers = count()
     with ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(
-            Daemon(tmp_path / f"daemon{next(numbers)}", *arguments, **options)
+            Daemon(tmp_path / f"daemon{next(numbers)}", *arguments, steady=True, **options)
         )
 
 

@@ -35,7 +35,7 @@ def pair(request, trained, tmp_path_factory):
     name, transport = request.param.split("-")
     server = MTAS[name]()
     path = server.socket_path if transport == "unix" else None
-    with Daemon(tmp_path_factory.mktemp("daemon"), trained, path=path) as daemon:
+    with Daemon(tmp_path_factory.mktemp("daemon"), trained, path=path, steady=True) as daemon:
         server.use(daemon.socket)
         with server:
             yield server, daemon

@@ -3,7 +3,7 @@
 import pytest
 
 from spamctl.engine.filter import Filter
-from spamctl.engine.settings import Scoring
+from spamctl.engine.settings import Scoring, SelfTraining
 from spamctl.milter.envelope import MOST_RECIPIENTS, Envelope
 from spamctl.milter.scan import ScanConfig, ScanService
 from spamctl.milter.settings import Dns, Milter, Policy
@@ -24,7 +24,9 @@ def scan(spam_filter):
 
     def run(raw, envelope=None, policy=None, dns=None, before=()):
         events = []
-        config = ScanConfig(Milter(deadline=60), policy or Policy(), dns or Dns(), Scoring())
+        config = ScanConfig(
+            Milter(deadline=60), policy or Policy(), dns or Dns(), Scoring(), SelfTraining()
+        )
         service = ScanService(spam_filter, config, [*before, events.append])
         decision = service.scan(envelope or Envelope(), raw)
         (event,) = events

@@ -53,14 +53,18 @@ class Daemon:
     """It listens on a free loopback port, or on the Unix socket `path`.
 
     `command` replaces the start of the command line; other options go to `subprocess.Popen`.
+    A `steady` one does not self-train, so that its scores stay those of its lessons.
     """
 
-    def __init__(self, folder, state=None, config="", path=None, command=COMMAND, **options):
+    def __init__(
+        self, folder, state=None, config="", path=None, command=COMMAND, steady=False, **options
+    ):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.state = Path(state or self.folder / "state")
         self.config = self.folder / "spamctl.toml"
-        self.config.write_text(config)
+        self._steady = "\n[self_training]\nenabled = false\n" * steady
+        self.configure(config)
         self.address = str(path) if path else ("127.0.0.1", free_port())
         self.socket = f"unix:{path}" if path else f"inet:{self.address[1]}@127.0.0.1"
         self.options = ["--config", str(self.config), "--state", str(self.state)]
@@ -78,6 +82,10 @@ class Daemon:
     @property
     def log(self):
         return self.log_file.read_text() if self.log_file.exists() else ""
+
+    def configure(self, config):
+        self.settings = config
+        self.config.write_text(config + self._steady)
 
     def start(self):
         starts = self.log.count("listening on")
@@ -117,7 +125,7 @@ class Daemon:
             return re.findall(r"configuration (reloaded|not reloaded)", self.log)
 
         if config is not None:
-            self.config.write_text(config)
+            self.configure(config)
         before = len(outcomes())
         os.kill(self.process.pid, signal.SIGUSR1)
         return wait_for(lambda: outcomes()[before:], lambda: self.log)[0] == "reloaded"

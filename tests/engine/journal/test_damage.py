@@ -38,7 +38,13 @@ def change_a_text(data):
 
 @pytest.mark.parametrize(
     "damage",
-    [overwrite_a_page, change_a_text, lambda d: d[: -sqlite.PAGE_BYTES], lambda d: d[:-20_000]],
+    [
+        overwrite_a_page,
+        change_a_text,
+        lambda d: d[: -sqlite.PAGE_BYTES],
+        lambda d: d[:-20_000],
+        lambda d: bytes(100) + d[100:],
+    ],
 )
 def test_what_a_damaged_journal_still_holds_can_be_salvaged(trained, tmp_path, damage):
     trained.path.write_bytes(damaged := damage(trained.path.read_bytes()))
@@ -51,6 +57,14 @@ def test_what_a_damaged_journal_still_holds_can_be_salvaged(trained, tmp_path, d
     trained.cli("import", tmp_path / "rescued")
     assert rescued > 320
     assert trained.train(LESSONS) == Counter(known=rescued, new=400 - rescued)
+
+
+@pytest.mark.parametrize("page", [0, 3])
+def test_a_salvage_that_rescues_nothing_fails_and_leaves_its_file_alone(trained, tmp_path, page):
+    with open(trained.path, "r+b") as file:  # the schema, or the root of the lessons
+        os.pwrite(file.fileno(), bytes(sqlite.PAGE_BYTES), page * sqlite.PAGE_BYTES)
+    trained.cli("export", "--salvage", tmp_path / "rescued", status=os.EX_DATAERR)
+    assert not (tmp_path / "rescued").exists()
 
 
 def test_salvage_needs_no_write_and_reads_the_write_ahead_log(shared_site):
@@ -116,5 +130,8 @@ def test_a_journal_that_is_deleted_is_not_replaced_by_an_empty_one(trained, capl
         assert "import your latest export" in trained.cli("status", status=75).stderr
         assert scores(following) == trained.scores() == trained.expected
         assert not trained.path.exists()
+        trained.cli("import", input=backup[:50_000], status=os.EX_DATAERR)
+        assert "is missing" in trained.cli("status", status=75).stderr
+        assert scores(following) == trained.expected
         trained.cli("import", input=backup)
         wait_for(lambda: following.engine.spam == 201 and not following.trouble)

@@ -39,7 +39,9 @@ def test_three_daemons_agree_through_concurrent_training_and_a_database_crash(po
         return not daemon["lag"] and not spool.files_in(Folder(node.state).spool)
 
     with ExitStack() as stack, ThreadPoolExecutor(6) as pool:
-        daemons = [stack.enter_context(Daemon(n.folder, n.state, n.toml)) for n in nodes]
+        daemons = [
+            stack.enter_context(Daemon(n.folder, n.state, n.toml, steady=True)) for n in nodes
+        ]
         interrupted = train_everywhere()
         wait_for(lambda: sum(nodes[0].counts()) > 50)
         postgres.stop()
@@ -56,7 +58,9 @@ def test_three_daemons_agree_through_concurrent_training_and_a_database_crash(po
         assert all(len(trainer.result()) == 10 for trainer in train_everywhere())
         wait_for(lambda: sum(nodes[0].counts()) == 220 and all(map(settled, nodes)))
         newcomer = Site(tmp_path / "new", postgres=url)
-        daemons.append(stack.enter_context(Daemon(newcomer.folder, newcomer.state, newcomer.toml)))
+        daemons.append(
+            stack.enter_context(Daemon(newcomer.folder, newcomer.state, newcomer.toml, steady=True))
+        )
         first, *others = map(milter_scores, daemons)
         assert others == [first] * 3
     assert nodes[0].counts() == (110, 110)

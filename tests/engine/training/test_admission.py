@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from msgspec.structs import replace
 
 from spamctl.engine.journal.records import Selection
@@ -110,7 +111,8 @@ def test_a_user_has_a_quota_of_held_lessons_and_refusals_are_noticed(any_site):
     assert any_site.train(mail.stream(5), user="ana") == {"held": 3, "refused": 2}
     assert any_site.train(mail.stream(1), user="ana") == {"held": 1}  # in place of its like
     assert any_site.train(mail.stream(1), user="ben") == {"held": 1}
-    assert "lessons refused: 2 of ana" in any_site.cli("status").stdout
+    any_site.cli("train-ham", "--user=ana", input=mail.ham(99), status=75)
+    assert "lessons refused: 3 of ana" in any_site.cli("status").stdout
 
 
 def test_a_user_has_a_quota_of_bytes_and_discarding_frees_them(site):
@@ -150,3 +152,37 @@ def test_a_sweep_does_not_let_held_or_discarded_lessons_in(any_site):
     with any_site.journal() as journal, journal.writing() as writer:
         assert writer.discard(Selection("ana")) == 3
     assert any_site.teach(Teacher("ana", "sweep"), *junked) == {"known": 2, "overruled": 3}
+
+
+def test_forgetting_a_user_brings_back_the_swept_lessons_that_they_overruled(any_site):
+    any_site.teach(Teacher("ana", "sweep"), (mail.ham(1), False))
+    any_site.train([(mail.ham(1), True)], user="ben")
+    any_site.forget(teacher="ben")
+    assert said(any_site) == [("ana", "ham", "site")]
+
+
+@pytest.mark.parametrize("admins_label", [False, True])
+def test_a_user_at_the_limit_can_reverse_any_lesson_of_theirs_once(any_site, admins_label):
+    any_site.configure(daily_limit=1)
+    any_site.train([(mail.ham(1), admins_label)])
+    any_site.train([(mail.ham(1), True)], user="ana")
+    assert any_site.train([(mail.ham(1), False)], user="ana") == {"relabelled": 1}
+    assert any_site.train([(mail.ham(1), True)], user="ana") == {"held": 1}
+
+
+def test_a_reversal_cannot_bring_more_bytes_than_the_quota(site):
+    site.configure(daily_limit=4)
+    site.train(pairs := mail.stream(4), user="ana")
+    ana, large = Teacher("ana", "client"), bytes(5 * quota.LESSON_BYTES)
+    lessons = [replace(*ana.lessons(raw, not spam), stored=large) for raw, spam in pairs]
+    with site.journal() as journal:
+        assert Trainer(journal, site.store).teach(lessons) == {"relabelled": 2, "held": 2}
+
+
+def test_the_admin_who_repeats_a_lesson_overrules_one_that_is_held(any_site):
+    any_site.configure(daily_limit=0)
+    any_site.train([(mail.ham(1), False)])
+    any_site.train([(mail.ham(1), True)], user="ana")
+    assert any_site.train([(mail.ham(1), False)]) == {"known": 1}
+    any_site.cli("lessons", "--approve")
+    assert any_site.counts() == (1, 0)

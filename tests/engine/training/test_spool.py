@@ -67,6 +67,9 @@ def test_bad_files_are_set_aside_and_named_and_hold_up_no_lesson(site, tmp_path)
         bad = {
             "0-noise": b"noise",
             "0-cut-short": sound[:-9],
+            "0-crowded": spool.MAGIC
+            + b"\xdd\x00\x01\x00\x00"
+            + sound[len(spool.MAGIC) + 1 :] * 65_536,
             "0-newer": b"spamctl spool 2\n",
             "0-nested": sound.replace(b"\x91\x97", b"\x91\x98", 1) + b"\x91" * 200_000 + b"\0",
             "0-\x1b[2J": sound,

@@ -1,0 +1,1 @@
+"""Only the public name `rules`. The rule engine itself is in `spamctl.engine.rules`."""
