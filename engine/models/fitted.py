@@ -43,7 +43,8 @@ UNWATCHED = 1.0
 UNWATCHED_AFTER = 600
 # The lessons at which ham is half as scarce as with none, and the caution with none.
 HALVING_HAM = 160
-SCARCE = 5.0
+SCARCE = 8.0
+SCARCEST_HAM = 60  # with fewer, caution rises no further: a new filter must flag plain spam
 # The most that is added to that as spam lessons come to outnumber ham lessons.
 OUTNUMBERED = 10.0
 

@@ -43,7 +43,7 @@ class Caution:
 
     def value(self, inferred_part: float = 0.0) -> float:
         """In ln odds, for a score in which inferred lessons have this part."""
-        return max(self._aimed, (1 - inferred_part) * self._scarce) + self._unwatched
+        return max(self._aimed, (1 - inferred_part) ** 3 * self._scarce) + self._unwatched
 
     def count_taught(self, spam: bool, flagged: bool) -> None:
         """A person's lesson, and whether its message would have been flagged just before it."""
@@ -74,7 +74,7 @@ class Caution:
         self._unwatched = fitted.UNWATCHED * min(1.0, unwatched / fitted.UNWATCHED_AFTER)
         # Models that have seen little ham, and more spam, score all unfamiliar ham too high.
         outnumbered = max(0.0, 1 - (ham + 1) / (spam + 1))
-        self._scarce = scarcity(ham) ** 2 * (fitted.SCARCE + fitted.OUTNUMBERED * outnumbered)
+        self._scarce = scarcity(max(ham, fitted.SCARCEST_HAM)) ** 2 * (fitted.SCARCE + fitted.OUTNUMBERED * outnumbered)
 
     def state(self) -> State:
         return {"caution": self._counts.cast("B")}
