@@ -107,17 +107,17 @@ class Daemon:
         logging.basicConfig(handlers=[self._log], level=logging.INFO, force=True)
         self._filter = Filter(config.state, config.learning, config.scoring, config.store)
         self._filter.follow()
-        if config.milter.one_core:
-            # Python runs one thread at a time, and passing that turn between cores at every header
-            # costs more than a second core gives. This binds the threads started from here on, and
-            # not the follower's, whose rebuilds belong on other cores.
-            cores = sorted(os.sched_getaffinity(0))
-            os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})
-        self._busy: set[Session] = set()
         self._scanning = scanning
         self._learner = learner = TrafficLearner(
             self._filter, lambda: self._scanning, self._journal
         )
+        if config.milter.one_core:
+            # Python runs one thread at a time, and passing that turn between cores at every header
+            # costs more than a second core gives. This binds the threads started from here on, and
+            # not those above, whose writing and rebuilding belong on other cores.
+            cores = sorted(os.sched_getaffinity(0))
+            os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})
+        self._busy: set[Session] = set()
         consumers: list[Consumer] = [self._log.record, learner.record]
         if port := config.milter.metrics_port:
             from .metrics import Metrics, TeachingCollector

@@ -5,7 +5,7 @@ Memory is bounded however large the message is.
 
 from time import thread_time
 
-from ..engine.message import Message, Reader, read, split_fields
+from ..engine.message import Message, Reader, split_fields
 from ..engine.message.received import Hop
 from ..engine.training.self_training import LARGEST
 from .capacity import Reservation
@@ -95,7 +95,8 @@ class IncomingMessage:
         if self._failure:
             raise self._failure
         if self._unread is not None:
-            return read(b"".join(self._unread), identify=True)
+            self._reader = Reader(identify=True)
+            self._reader.feed(b"".join(self._unread))
         return self._reader.finish()
 
     def close(self) -> None:

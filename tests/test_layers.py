@@ -32,7 +32,8 @@ LAYERS = {
     "engine.models.compression": "engine.models.stack",
     "engine.models.fusion": "engine.models.linear engine.models.compression engine.models.trees",
     "engine.engine": "engine.models.stack engine.verdict engine._lock",
-    "engine.training": "engine.models.fitted engine.journal engine.corpora engine.store.settings engine.verdict",
+    "engine.training": "engine.journal engine.corpora engine.store.settings engine.verdict "
+    "engine.models.fitted",
     "engine.live": "engine.training engine.engine engine.workers",
     "engine.store.replay": "engine.live",
     "engine.filter": "engine.live",

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -19,10 +20,7 @@ PAGE_BYTES = 16 << 10
 LOG_BYTES = 64 << 20  # what the write-ahead log shrinks back to
 SCRUB_WAIT = 60.0  # seconds that erasing waits for readers, such as an export, to finish
 FAILURES = sqlite3.Error, OSError, UnicodeDecodeError
-INSERTS = {
-    name: f"INSERT INTO {name} ({','.join(columns)}) VALUES ({','.join('?' * len(columns))})"
-    for name, (_, columns) in schema.TABLES.items()
-}
+ROWS_AT_ONCE = 50
 
 
 def failure(name: str, error: Exception) -> JournalError:
@@ -64,7 +62,13 @@ class Sqlite(Database):
             raise failure(self.name, error) from None
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
-        self.run_many(INSERTS[table], rows)
+        """Many to a statement: `executemany` would wait for the interpreter lock after each."""
+        columns = schema.TABLES[table].columns
+        places = f"({','.join('?' * len(columns))})"
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            some = rows[start : start + ROWS_AT_ONCE]
+            values = ",".join([places] * len(some))
+            self.run(f"INSERT INTO {table} ({','.join(columns)}) VALUES {values}", [*chain(*some)])
 
     def add_column(self, table: str, column: str) -> None:
         with self._table(table) as found:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 
 from ..journal.traffic import CONTACTS
@@ -17,6 +18,7 @@ def key_of(*parts: bytes) -> int:
     return int.from_bytes(blake2b(b"\0".join(parts), digest_size=8).digest(), signed=True)
 
 
+@lru_cache(maxsize=1024)
 def plain(address: str | bytes) -> bytes:
     """In lower case, and without a `+tag`."""
     text = address if isinstance(address, str) else address.decode(errors="surrogateescape")
@@ -28,9 +30,16 @@ def correspondent_key(user: bytes, other: bytes) -> int:
     return key_of(b"wrote to", user, other)
 
 
-def conversation_key(user: bytes, message_id: bytes, other: bytes) -> int:
-    """By the other's domain, since mail to one address there is often answered from another."""
-    return key_of(b"sent", user, message_id, registered_domain(other.rpartition(b"@")[2]))
+def conversation_key(user: bytes, domain: bytes, message_id: bytes = b"") -> int:
+    """By domain, since mail to one address there is often answered from another.
+
+    Without a Message-ID it stands for any, which rules most mail out with one look.
+    """
+    return key_of(b"sent", user, domain, message_id)
+
+
+def site_of(address: bytes) -> bytes:
+    return registered_domain(address.rpartition(b"@")[2])
 
 
 def list_key(address: bytes) -> int:
@@ -52,7 +61,7 @@ def reply_addresses(message: Message) -> list[bytes]:
     top = message.parts[0]
     fields = top.field(b"reply-to"), top.field(b"from")
     found = [plain(address) for field in fields if field for _, address in mailboxes(field)[:2]]
-    return [address for address in (*found, list_address(message)) if address]
+    return [address for address in (*found, message.derived(list_address)) if address]
 
 
 def message_id(top: Part, field: bytes = b"message-id") -> bytes:
@@ -87,20 +96,24 @@ class Contacts:
             self._keys = dict.fromkeys(list(self._keys)[-CONTACTS:])
         return new
 
-    def is_answer(self, user: bytes, named: Iterable[bytes], author: bytes) -> bool:
-        """Whether the user sent one of these Message-IDs to the author's domain, and in private."""
-        return any(
-            conversation_key(user, one, author) in self and public_key(one) not in self
-            for one in named
-        )
+    def answered_ids(self, user: bytes, message: Message, author: bytes) -> list[bytes]:
+        """Those that a message bears or names, and that the user sent to the author's domain."""
+        if conversation_key(user, domain := site_of(author)) not in self:
+            return []
+        named = message_id(message.parts[0]), *references(message)
+        return [one for one in named if one and conversation_key(user, domain, one) in self]
+
+    def is_answer(self, user: bytes, message: Message, author: bytes) -> bool:
+        """Whether it answers a message that the user sent to the author's domain, in private."""
+        ids = self.answered_ids(user, message, author)
+        return any(one in references(message) and public_key(one) not in self for one in ids)
 
     def keys_of_list_mail(self, message: Message, users: Sequence[bytes]) -> Iterator[int]:
         """Mail from a list shows its address, and that a user's first post to it was public."""
-        if address := list_address(message):
+        if address := message.derived(list_address):
             yield list_key(address)
-            for one in (message_id(message.parts[0]), *references(message)) if self else ():
-                if any(conversation_key(user, one, address) in self for user in users):
-                    yield public_key(one)
+            for user in users:
+                yield from map(public_key, self.answered_ids(user, message, address))
 
     def keys_of_outgoing(
         self, users: Iterable[bytes], own_id: bytes, recipients: Sequence[bytes]
@@ -111,5 +124,5 @@ class Contacts:
         is_private = own_id and len(people) == len(recipients)
         for user in users:
             yield from (correspondent_key(user, other) for other in people)
-            if is_private:
-                yield from (conversation_key(user, own_id, other) for other in people)
+            for domain in {*map(site_of, people)} if is_private else ():
+                yield from (conversation_key(user, domain), conversation_key(user, domain, own_id))

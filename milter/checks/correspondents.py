@@ -1,6 +1,6 @@
 """A bounded bonus for mail that answers its recipient, or comes from someone that they wrote to."""
 
-from ...engine.training.contacts import correspondent_key, plain, references
+from ...engine.training.contacts import correspondent_key, plain
 from ..decision import Hit
 from ..senders import authors
 from .base import Answers, Auths, Check, CheckInput, Conclusions
@@ -21,11 +21,12 @@ class Correspondents(Check[None]):
         is_proven = any(auth.method == "from" for auth in earlier)
         # Anyone who has seen a message could forge an answer, which the domain may have exposed.
         is_forged = not is_proven and any(auth.result in FAILURES for auth in earlier)
-        named = [] if is_forged else references(given.message)
-        if not (named or is_proven) or len(claimed := given.message.derived(authors)) != 1:
+        message, top = given.message, given.message.parts[0]
+        may_answer = not is_forged and (top.field(b"in-reply-to") or top.field(b"references"))
+        if not (may_answer or is_proven) or len(claimed := message.derived(authors)) != 1:
             return
         author, users = plain(claimed[0]), [*map(plain, envelope.recipients)]
-        if all(contacts.is_answer(user, named, author) for user in users):
+        if may_answer and all(contacts.is_answer(user, message, author) for user in users):
             yield REPLY
         if is_proven and all(correspondent_key(user, author) in contacts for user in users):
             yield CORRESPONDENT

@@ -74,7 +74,9 @@ class Caution:
         self._unwatched = fitted.UNWATCHED * min(1.0, unwatched / fitted.UNWATCHED_AFTER)
         # Models that have seen little ham, and more spam, score all unfamiliar ham too high.
         outnumbered = max(0.0, 1 - (ham + 1) / (spam + 1))
-        self._scarce = scarcity(max(ham, fitted.SCARCEST_HAM)) ** 2 * (fitted.SCARCE + fitted.OUTNUMBERED * outnumbered)
+        self._scarce = scarcity(max(ham, fitted.SCARCEST_HAM)) ** 2 * (
+            fitted.SCARCE + fitted.OUTNUMBERED * outnumbered
+        )
 
     def state(self) -> State:
         return {"caution": self._counts.cast("B")}
