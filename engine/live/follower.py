@@ -83,7 +83,8 @@ class Follower:
             engine.learn(message, spam)
             engine.ham, engine.spam = counts
             opinion = engine.model.judge(message)
-            if moved * opinion.log_odds - spam * opinion.caution >= RELABEL_MARGIN:
+            margin = moved * opinion.log_odds - spam * opinion.caution
+            if opinion.taught == spam or margin >= RELABEL_MARGIN:
                 break
 
 

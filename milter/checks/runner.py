@@ -97,10 +97,10 @@ class CheckRun:
                 for asker, query, future in self._started
                 if asker is check
             ]
-            for check in sorted(checks, key=attrgetter("logged_last"))
+            for check in (sorted(checks, key=attrgetter("logged_last")) if self._started else ())
         }
         for check in checks:
-            for result in check.conclude(given, answers[check], tuple(auth)):
+            for result in check.conclude(given, answers.get(check, []), tuple(auth)):
                 if isinstance(result, Hit):
                     hits[result.name] = result
                 elif isinstance(result, AuthResult):

@@ -2,8 +2,9 @@
 
     python -m tests.benchmarks.accuracy CORPORA [PART...] [--again METHOD]...
 
-CORPORA is a folder that holds `spamassassin`, `csdmc2010`, `lingspam` and `trec07p`. Runs of
-`spamctl evaluate` are kept in build/study, and repeated only if `--again` names their method.
+CORPORA is a folder that holds `spamassassin`, `csdmc2010`, `lingspam`, `nvdimm` and `trec07p`.
+Runs of `spamctl evaluate` are kept in build/study, and repeated only if
+ `--again` names their method.
 """
 
 from itertools import pairwise
@@ -12,6 +13,7 @@ import numpy as np
 
 from spamctl.engine.verdict import SPAM_SCORE
 
+from .at_a_site import more_reports, people, poisoning, through_the_milter
 from .hardships import corrections, endurance, old_ham, padding
 from .pages import markdown, regenerate, two_digits
 from .workloads import ROOT
@@ -98,5 +100,6 @@ def feedback(run):
 
 
 if __name__ == "__main__":
-    parts = methods, settled, ablation, feedback, padding, corrections, old_ham, endurance
+    parts = people, more_reports, poisoning, through_the_milter
+    parts += methods, settled, ablation, feedback, padding, corrections, old_ham, endurance
     regenerate(ROOT / "docs/accuracy.md", parts, __doc__)

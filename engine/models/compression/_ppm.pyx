@@ -23,7 +23,7 @@ cdef enum:
     EPOCHS_TO_FILL = 16  # the clock ticks each time that this share of the table is written
 
 
-cdef struct Entry:
+cdef struct Counted:
     uint16_t check  # more bits of the string's hash; 0 in a free slot
     uint16_t count[2]  # by class: how often its last byte followed the others
     uint16_t total[2]  # by class: how often any byte followed it
@@ -34,19 +34,19 @@ cdef struct Entry:
     uint8_t spare
 
 
-cdef struct Head:
-    Entry root  # the empty string
+cdef struct Totals:
+    Counted root  # the empty string
     uint64_t written
     uint64_t spare[5]
 
 
 cdef struct Copy:
     uint64_t key  # 0 in a free slot
-    Entry entry
+    Counted entry
 
 
 cdef struct Table:
-    Entry *entries
+    Counted *entries
     uint64_t buckets
     uint64_t written
     uint8_t epoch
@@ -60,7 +60,7 @@ cdef struct Excluded:
     uint64_t bits[4]
 
 
-cdef Entry ABSENT
+cdef Counted ABSENT
 
 
 cdef inline uint64_t key_of(uint64_t history, int length) noexcept nogil:
@@ -73,15 +73,15 @@ cdef inline uint64_t mixed(uint64_t key) noexcept nogil:
     return (key ^ key >> 32) * 0xD6E8FEB86659FD93ULL
 
 
-cdef inline Entry *bucket_of(const Table *table, uint64_t hashed) noexcept nogil:
+cdef inline Counted *bucket_of(const Table *table, uint64_t hashed) noexcept nogil:
     return table.entries + WAYS * ((hashed >> 32) * table.buckets >> 32)
 
 
-cdef inline Entry *stored(const Table *table, uint64_t key) noexcept nogil:
+cdef inline Counted *stored(const Table *table, uint64_t key) noexcept nogil:
     cdef uint64_t hashed = mixed(key)
-    cdef Entry *bucket = bucket_of(table, hashed)
+    cdef Counted *bucket = bucket_of(table, hashed)
     cdef uint16_t check = <uint16_t>(hashed >> 16) | 1
-    cdef Entry *found = &ABSENT
+    cdef Counted *found = &ABSENT
     cdef int way
     for way in range(WAYS):
         found = bucket + way if bucket[way].check == check else found
@@ -95,7 +95,7 @@ cdef inline Copy *copy_slot(const Table *table, uint64_t key) noexcept nogil:
     return table.copies + slot
 
 
-cdef inline Entry *look_up(const Table *table, uint64_t key) noexcept nogil:
+cdef inline Counted *look_up(const Table *table, uint64_t key) noexcept nogil:
     """The string's entry, or one of zeros that must not be written."""
     cdef Copy *copy
     if table.copies:
@@ -105,16 +105,16 @@ cdef inline Entry *look_up(const Table *table, uint64_t key) noexcept nogil:
     return stored(table, key)
 
 
-cdef inline Entry *copied(Table *table, uint64_t key) noexcept nogil:
+cdef inline Counted *copied(Table *table, uint64_t key) noexcept nogil:
     cdef Copy *copy = copy_slot(table, key)
     if not copy.key:
         copy.key, copy.entry = key, stored(table, key)[0]
     return &copy.entry
 
 
-cdef inline Entry *inserted(Table *table, uint64_t key) noexcept nogil:
-    cdef Entry *entry = stored(table, key)
-    cdef Entry *bucket
+cdef inline Counted *inserted(Table *table, uint64_t key) noexcept nogil:
+    cdef Counted *entry = stored(table, key)
+    cdef Counted *bucket
     cdef int way, least = 1 << 30
     if entry == &ABSENT:
         bucket = bucket_of(table, mixed(key))
@@ -128,13 +128,13 @@ cdef inline Entry *inserted(Table *table, uint64_t key) noexcept nogil:
     return entry
 
 
-cdef inline int worth(const Entry *entry, uint8_t epoch) noexcept nogil:
+cdef inline int worth(const Counted *entry, uint8_t epoch) noexcept nogil:
     """0 for a free slot. Each use counts for as much as four epochs of age."""
     cdef int uses = entry.count[0] + entry.count[1] + entry.total[0] + entry.total[1]
     return (256 + 4 * min(uses, 32) - <uint8_t>(epoch - entry.epoch)) * (entry.check & 1)
 
 
-cdef inline Entry *bucket_for(const Table *table, uint64_t history, int length) noexcept nogil:
+cdef inline Counted *bucket_for(const Table *table, uint64_t history, int length) noexcept nogil:
     """To prefetch. That is left to callers: GCC drops a function that does nothing else."""
     return bucket_of(table, mixed(key_of(history, length)))
 
@@ -144,11 +144,11 @@ cdef inline bint has(const Excluded *excluded, uint8_t symbol) noexcept nogil:
 
 
 cdef void add_followers(
-    const Table *table, uint64_t key, const Entry *context, int label, Excluded *excluded
+    const Table *table, uint64_t key, const Counted *context, int label, Excluded *excluded
 ) noexcept nogil:
     """Add each byte that has followed a context in one class. Evictions may cut the list short."""
     cdef uint8_t symbol = context.follower
-    cdef const Entry *entry
+    cdef const Counted *entry
     for _ in range(context.distinct[0] + context.distinct[1]):
         entry = look_up(table, key << 8 | symbol)
         if entry.count[label] and not has(excluded, symbol):
@@ -166,7 +166,7 @@ cdef inline void clear(Excluded *excluded) noexcept nogil:
 
 
 cdef inline double chance(
-    const Table *table, uint64_t history, int order, Entry **contexts, Entry **strings, int label,
+    const Table *table, uint64_t history, int order, Counted **contexts, Counted **strings, int label,
     bint exclusion,
 ) noexcept nogil:
     """Of the byte that ends `strings[k + 1]`, after `contexts[k]`, for k from `order` down."""
@@ -193,7 +193,7 @@ cdef inline double chance(
     return above / (below * max(256 - excluded.count, 1))
 
 
-cdef inline void link(Entry *context, Entry *string, uint8_t symbol) noexcept nogil:
+cdef inline void link(Counted *context, Counted *string, uint8_t symbol) noexcept nogil:
     """Put a string that is new to both classes on its context's list. Masks stand in for
     branches, which would be mispredicted half of the time."""
     cdef uint8_t new = -<uint8_t>((string.count[0] | string.count[1]) == 0)
@@ -202,15 +202,15 @@ cdef inline void link(Entry *context, Entry *string, uint8_t symbol) noexcept no
     context.follower ^= (context.follower ^ symbol) & new
 
 
-cdef inline void count_string(Entry *context, Entry *string, int label) noexcept nogil:
+cdef inline void count_string(Counted *context, Counted *string, int label) noexcept nogil:
     context.distinct[label] += (string.count[label] == 0) & (context.distinct[label] < 255)
     string.count[label] += string.count[label] < 0xFFFF
     context.total[label] += context.total[label] < 0xFFFF
 
 
-cdef void halve(Table *table, uint64_t key, Entry *context, int label) noexcept nogil:
+cdef void halve(Table *table, uint64_t key, Counted *context, int label) noexcept nogil:
     cdef Excluded followers
-    cdef Entry *entry
+    cdef Counted *entry
     cdef int i, total = 0
     clear(&followers)
     add_followers(table, key, context, label, &followers)
@@ -229,7 +229,7 @@ cdef class PpmKernel:
     """
 
     cdef readonly object memory
-    cdef Head *head
+    cdef Totals *head
     cdef uint64_t buckets
     cdef int order
     cdef bint exclusion, update_exclusion, adaptive
@@ -240,17 +240,17 @@ cdef class PpmKernel:
             raise ValueError("PPM takes an order from 0 to 6 and at least 64 KB")
         self.memory, self.order, self.adaptive = memory, order, adaptive
         self.exclusion, self.update_exclusion = exclusion, update_exclusion
-        self.head = <Head *>&view[0]
-        self.buckets = (view.shape[0] - sizeof(Head)) // (WAYS * sizeof(Entry))
+        self.head = <Totals *>&view[0]
+        self.buckets = (view.shape[0] - sizeof(Totals)) // (WAYS * sizeof(Counted))
 
     @property
     def size(self):
-        return min(self.head.written, self.buckets * WAYS) * sizeof(Entry)
+        return min(self.head.written, self.buckets * WAYS) * sizeof(Counted)
 
     cdef Table table(self) noexcept nogil:
         cdef uint64_t written = self.head.written
         cdef uint8_t epoch = written * EPOCHS_TO_FILL // (self.buckets * WAYS)
-        return Table(<Entry *>(self.head + 1), self.buckets, written, epoch, NULL, 0)
+        return Table(<Counted *>(self.head + 1), self.buckets, written, epoch, NULL, 0)
 
     def learn(self, const uint8_t[::1] text, bint spam):
         cdef Table table = self.table()
@@ -263,7 +263,7 @@ cdef class PpmKernel:
         """Fill in each byte's probability as ham, and after those as spam. Nothing is changed."""
         cdef Py_ssize_t length = text.shape[0]
         cdef Table table = self.table()
-        cdef Entry root = self.head.root
+        cdef Counted root = self.head.root
         cdef uint64_t slots = 64
         if chances.shape[0] < 2 * length:
             raise ValueError("no room for the probabilities")
@@ -292,7 +292,7 @@ cdef class PpmKernel:
         self, const Table *table, const uint8_t *text, Py_ssize_t length, double *chances,
         bint exclusion,
     ) noexcept nogil:
-        cdef Entry *rows[2][LONGEST + 1]
+        cdef Counted *rows[2][LONGEST + 1]
         cdef uint64_t history = 0, future = 0
         cdef Py_ssize_t i
         cdef int k, label, order
@@ -313,15 +313,15 @@ cdef class PpmKernel:
             history = history << 8 | text[i]
 
     cdef inline void adapt(
-        self, Table *shared, Entry *root, const uint8_t *text, Py_ssize_t length, int spam,
+        self, Table *shared, Counted *root, const uint8_t *text, Py_ssize_t length, int spam,
         double *chances, bint exclusion,
     ) noexcept nogil:
         """Count the text in one class or, with `chances`, predict each byte and then count it in
         the copies of both. Callers pass constants, so that each gets a loop of its own."""
         cdef Table table = shared[0]  # a local, which no store to an entry can be taken to change
-        cdef Entry *rows[2][LONGEST + 1]
-        cdef Entry **contexts
-        cdef Entry **strings
+        cdef Counted *rows[2][LONGEST + 1]
+        cdef Counted **contexts
+        cdef Counted **strings
         cdef uint64_t history = 0, future = 0, key
         cdef Py_ssize_t i
         cdef int k, label, order, longest = self.order

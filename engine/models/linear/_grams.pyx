@@ -51,7 +51,7 @@ cdef struct Example:
     uint32_t grams[GRAMS]
 
 
-cdef struct Head:
+cdef struct Totals:
     uint64_t lessons[2]  # as counted in the slots
     uint64_t pooled[2]  # hard lessons ever put in each class's pool
     uint64_t random
@@ -197,7 +197,7 @@ cdef class GramKernel:
     """
 
     cdef readonly object memory
-    cdef Head *head
+    cdef Totals *head
     cdef Slot *slots
     cdef uint8_t *pools
     cdef uint64_t slot_count, pool_size, example_bytes
@@ -214,9 +214,9 @@ cdef class GramKernel:
         if not self.pool_size:
             raise ValueError("too little memory for the linear models")
         self.slot_count = (
-            view.shape[0] - sizeof(Head) - 2 * self.pool_size * self.example_bytes
+            view.shape[0] - sizeof(Totals) - 2 * self.pool_size * self.example_bytes
         ) // sizeof(Slot)
-        self.head = <Head *>&view[0]
+        self.head = <Totals *>&view[0]
         self.slots = <Slot *>(self.head + 1)
         self.pools = <uint8_t *>(self.slots + self.slot_count)
 

@@ -19,7 +19,7 @@ cdef enum:
     RAREST = 3  # lessons that must have a word, and that must lack it
     ALSO_RANS = 3_500  # candidates beyond the places to fill
 
-cdef struct Lesson:
+cdef struct KeptLesson:
     const uint32_t *hits
     const uint32_t *words
     int count, spam
@@ -33,7 +33,7 @@ cdef struct Slot:
 cdef class TrainingSet:
     """The lessons from serial number `first` on, the ham before the spam."""
 
-    cdef Lesson *lessons
+    cdef KeptLesson *lessons
     cdef Py_ssize_t size, spam
     cdef int rules
     cdef list held
@@ -42,7 +42,7 @@ cdef class TrainingSet:
         cdef const uint8_t[::1] kept
         cdef int label
         self.rules, self.held = rules, []
-        self.lessons = <Lesson *>zeroed((len(ham) + len(spam)) // 8 * sizeof(Lesson))
+        self.lessons = <KeptLesson *>zeroed((len(ham) + len(spam)) // 8 * sizeof(KeptLesson))
         for label, kept in enumerate((ham, spam)):
             self.held.append(kept)
             if len(kept):
@@ -56,7 +56,7 @@ cdef class TrainingSet:
         cdef uint32_t head = 2 + (self.rules + 31) // 32
         while at < end and head <= at[0] <= end - at:
             if at[1] >= first:
-                self.lessons[self.size] = Lesson(at + 2, at + head, at[0] - head, spam)
+                self.lessons[self.size] = KeptLesson(at + 2, at + head, at[0] - head, spam)
                 self.size += 1
                 self.spam += spam
             at += at[0]
@@ -118,7 +118,7 @@ cdef class TrainingSet:
 
     def table(self, Encoder encoder not None):
         cdef Table table = Table(self.size, encoder.attributes)
-        cdef Lesson *lesson
+        cdef KeptLesson *lesson
         cdef Py_ssize_t i
         if encoder.rules != self.rules:
             raise ValueError("the encoder is for other rules")
