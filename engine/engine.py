@@ -60,13 +60,20 @@ class Engine:
         """Lessons of ham and of spam, the inferred ones included."""
         return self.ham + self._inferred[False], self.spam + self._inferred[True]
 
-    def classify(self, message: Message, with_rules: bool = False) -> Verdict:
-        """`with_rules` names the rules hit even where the score did not need them."""
+    def classify(
+        self, message: Message, with_rules: bool = False, with_anchor: bool = False
+    ) -> Verdict:
+        """`with_rules` names the rules hit even where the score did not need them.
+
+        `with_anchor` adds what self-training needs to decide whether to teach the verdict.
+        """
         if message.text.find(GTUBE) >= 0:
             return GTUBE_VERDICT
         with self._lock:
             opinion = self.model.judge(message)
             ready = self.ready
+            may_teach = with_anchor and ready and opinion.taught is None
+            anchor = self.model.anchor(message) if may_teach else None
         rules = opinion.rules or (self.model.rules_hit(message) if with_rules else ())
         log_odds, shares = opinion.log_odds, opinion.shares
         threshold = math.log(self.scoring.cost_ratio)
@@ -84,7 +91,6 @@ class Engine:
         else:
             kind = "unsure" if score >= self.scoring.unsure else "ham"
         probability = 0.5 + 0.5 * math.tanh(log_odds / 2)
-        anchor = opinion.anchor if ready and opinion.taught is None else None
         return Verdict(kind, score, probability, shares, rules, anchor)
 
     def features(self, message: Message) -> bytes:

@@ -90,10 +90,12 @@ class Filter:
         """While following: why the journal cannot be followed just now, if it cannot."""
         return self._updater.trouble if self._updater else None
 
-    def classify(self, message: bytes | Message, with_rules: bool = False) -> Verdict:
-        """`with_rules` names the rules hit even where the score did not need them."""
+    def classify(
+        self, message: bytes | Message, with_rules: bool = False, with_anchor: bool = False
+    ) -> Verdict:
+        """The options are those of `Engine.classify`."""
         message = message if isinstance(message, Message) else read(message)
-        return self.engine.classify(message, with_rules)
+        return self.engine.classify(message, with_rules, with_anchor)
 
     def train(self, raw: bytes, spam: bool, *, user: str | None = None) -> Summary:
         """Teach one message. It is durable on return, in the journal or else in the spool."""

@@ -169,7 +169,7 @@ class ScanService:
         if pending.checks:  # their lookups go on while the content is scored
             pending.checks.ask_of_message(given)
         position = self._filter.position
-        verdict = self._filter.classify(message, with_rules=True)
+        verdict = self._filter.classify(message, with_rules=True, with_anchor=message.is_identified)
         limits = (*message.limits, *sorted(pending.incoming.limits))
         is_kept = message.is_identified and not limits
         features = self._filter.engine.features(message) if is_kept else b""

@@ -11,7 +11,6 @@ from ..training.contacts import message_id, reply_addresses
 from ..training.self_training import LARGEST, Answer
 from ..training.teacher import as_taught
 from ..training.wrappers import unwrapped
-from ..verdict import Verdict
 from ..workers import CountStep
 from .corpus import Corpus
 from .filter_under_test import FilterUnderTest, LabelledIndex, ScoreAndReady
@@ -28,7 +27,6 @@ class SpamctlFilter(FilterUnderTest):
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._scored: dict[int, Message] = {}  # the latest one, whose lesson often comes next
-        self._verdict: Verdict | None = None  # on that one
 
     @property
     @abstractmethod
@@ -42,7 +40,7 @@ class SpamctlFilter(FilterUnderTest):
 
     def score(self, index: int) -> ScoreAndReady:
         self._scored = {index: self.read(index)}
-        verdict = self._verdict = self.engine.classify(self._scored[index])
+        verdict = self.engine.classify(self._scored[index])
         return verdict.score, verdict.kind != "untrained"
 
     def size(self) -> int:
@@ -102,8 +100,8 @@ class JournalledFilter(SpamctlFilter):
         self._replay.teach_all(self._lessons(lessons))
 
     def observe(self, index: int) -> None:
-        if self._self_trains and self._verdict and len(self._corpus.raw(index)) <= LARGEST:
-            self._replay.observe(self._scored[index], self._verdict)
+        if self._self_trains and len(self._corpus.raw(index)) <= LARGEST:
+            self._replay.observe(self._scored[index])
 
     def answer(self, index: int) -> None:
         message = read(self._corpus.raw(index))

@@ -1,7 +1,7 @@
 """The one interface of every filtering method.
 
 A model needs no lock of its own. The engine lets any number of threads call the reading methods
-(`score`, `judge`, `explain`, `features`, `prepare`, `refit`, `state`) at once, and runs `learn`
+(`score`, `judge`, `explain`, `anchor`, `features`, `prepare`, `refit`, `state`) at once, and runs `learn`
 and `learn_inferred` alone.
 """
 
@@ -36,7 +36,6 @@ class Opinion(Struct, frozen=True):
     rules: tuple[str, ...] = ()
     caution: float = 0.0  # ln odds more than usual that it should take to flag mail
     taught: bool | None = None  # if it is a copy of a message that was taught, whether as spam
-    anchor: float | None = None  # the ln odds by models that no verdict has taught
 
 
 class Passage(Struct, frozen=True):
@@ -83,6 +82,10 @@ class Model(ABC):
 
     def prepare(self, message: Message, spam: bool) -> None:  # noqa: B027
         """Work out, and keep on the message, whatever `learn` will need. Mail does not wait."""
+
+    def anchor(self, message: Message) -> float | None:
+        """The ln odds by models that no verdict has taught, if the method has such."""
+        return None
 
     def features(self, message: Message) -> bytes:
         """What an inferred lesson keeps of a message. Empty if the method takes no such lessons."""

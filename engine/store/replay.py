@@ -96,8 +96,9 @@ class Replay:
         self._journal.writer.settle(sum(self._journal.add(*lesson) for lesson in lessons))
         self._note_rebuild()
 
-    def observe(self, message: Message, verdict: Verdict) -> None:
-        """Self-train on an incoming message that has just been classified, as the daemon does."""
+    def observe(self, message: Message) -> None:
+        """Self-train on an incoming message, as the daemon does."""
+        verdict = self.engine.classify(message, with_anchor=True)
         features, known = self.engine.features(message), self.engine.known
         self._record(self._self_trainer.observe(message, verdict, features, known))
 

@@ -3,8 +3,8 @@
     python -m tests.benchmarks.accuracy CORPORA [PART...] [--again METHOD]...
 
 CORPORA is a folder that holds `spamassassin`, `csdmc2010`, `lingspam`, `nvdimm` and `trec07p`.
-Runs of `spamctl evaluate` are kept in build/study, and repeated only if
- `--again` names their method.
+Runs of `spamctl evaluate` are kept in build/study, and repeated only if `--again` names their
+method.
 """
 
 from itertools import pairwise

@@ -40,7 +40,7 @@ def replay(pairs, seed):
     engine.learn_batch((read(pairs[i][0]), pairs[i][1]) for i in start)
     model, waiting = engine.model, deque([None] * LATE)
     for raw, spam in pairs[first:]:
-        verdict = engine.classify(message := read(raw))
+        verdict = engine.classify(message := read(raw), with_anchor=True)
         flagged, (sample, second_tier) = verdict.kind == "spam", model.evidence(message)
         first_tier = model.inferred.serving.read(sample.derived(thinned_grams))
         evidence = [*first_tier, *(second_tier or [math.nan] * 3), sample.is_excerpt, 1]

@@ -85,14 +85,16 @@ class Fusion(Stack):
     def judge(self, message: Message) -> Opinion:
         """People alone teach the stack. What inferred lessons change is a share of its own."""
         opinion, inferred = super().judge(message), self.inferred
-        sample, second_tier = self.evidence(message)
-        log_odds, shares = opinion.log_odds, opinion.shares
-        if part := inferred.part:
-            added = part * (inferred.log_odds(inferred.serving, sample, second_tier) - log_odds)
-            log_odds, shares = log_odds + added, (*shares, ("inferred", added))
-        anchor = inferred.log_odds(inferred.anchor, sample, second_tier)
+        if not (part := inferred.part):
+            return opinion
+        stacked = opinion.log_odds
+        added = part * (inferred.log_odds(inferred.serving, *self.evidence(message)) - stacked)
+        shares = *opinion.shares, ("inferred", added)
         caution = self._caution.value(part)
-        return Opinion(log_odds, shares, caution=caution, taught=opinion.taught, anchor=anchor)
+        return Opinion(stacked + added, shares, caution=caution, taught=opinion.taught)
+
+    def anchor(self, message: Message) -> float:
+        return self.inferred.log_odds(self.inferred.anchor, *self.evidence(message))
 
     def evidence(self, message: Message) -> tuple[Sample, list[float]]:
         """What the inferred models go by: the windows, and the second tier's evidence if any."""

@@ -38,9 +38,9 @@ def state(model):
 @pytest.mark.parametrize(("spam", "basis"), [(False, "reply"), (True, "trap")])
 def test_replies_and_traps_teach_the_score_and_the_anchor(spam, basis):
     model, sign = engine(), 1 if spam else -1
-    before = model.classify(unfamiliar(500))
+    before = model.classify(unfamiliar(500), with_anchor=True)
     teach_unfamiliar(model, spam, basis)
-    after = model.classify(unfamiliar(500))
+    after = model.classify(unfamiliar(500), with_anchor=True)
     assert sign * (after.score - before.score) > 2
     assert sign * (after.anchor - before.anchor) > 2
     assert after.score == pytest.approx(2.8028 + sum(dict(after.shares).values()), abs=1e-3)
@@ -50,9 +50,9 @@ def test_replies_and_traps_teach_the_score_and_the_anchor(spam, basis):
 @pytest.mark.parametrize("spam", [False, True])
 def test_verdicts_teach_the_score_but_cannot_move_the_anchor(spam):
     model = engine()
-    before = model.classify(unfamiliar(500))
+    before = model.classify(unfamiliar(500), with_anchor=True)
     teach_unfamiliar(model, spam, "verdict")
-    after = model.classify(unfamiliar(500))
+    after = model.classify(unfamiliar(500), with_anchor=True)
     assert (after.score - before.score) * (1 if spam else -1) > 2
     assert after.anchor == before.anchor
 
@@ -94,7 +94,7 @@ def test_other_methods_infer_nothing(method):
     model.learn_inferred(engine().features(unfamiliar(1)), False, "reply")
     assert state(model) == before
     assert model.features(unfamiliar(1)) == b""
-    assert confident_label(model.classify(read(mail.spam(900)))) is None
+    assert confident_label(model.classify(read(mail.spam(900)), with_anchor=True)) is None
 
 
 def test_the_same_lessons_give_the_same_models_live_in_a_batch_or_restored():
@@ -126,9 +126,14 @@ def test_a_verdict_is_taught_only_if_the_anchor_is_sure_and_agrees():
 
 def test_gtube_and_an_untrained_filter_teach_nothing():
     spam = read(mail.spam(900))
-    assert confident_label(engine().classify(spam)) is True
-    assert confident_label(engine(20).classify(spam)) is None
-    assert confident_label(engine().classify(read(mail.spam(900, body=GTUBE.decode())))) is None
+    assert confident_label(engine().classify(spam, with_anchor=True)) is True
+    assert confident_label(engine(20).classify(spam, with_anchor=True)) is None
+    assert (
+        confident_label(
+            engine().classify(read(mail.spam(900, body=GTUBE.decode())), with_anchor=True)
+        )
+        is None
+    )
 
 
 @pytest.mark.parametrize(("steps", "taught"), [(0, 100), (1, 50), (9, 10)])

@@ -38,7 +38,7 @@ def pass_through(site, *steps, trapped=False, trainer=None):
             observations = [step]
             if isinstance(step, bytes):
                 message, engine = read(step, identify=True), spam_filter.engine
-                verdict = engine.classify(message)
+                verdict = engine.classify(message, with_anchor=True)
                 observations = trainer.observe(
                     message, verdict, engine.features(message), engine.known, trapped
                 )
@@ -151,7 +151,7 @@ def test_a_replay_self_trains_exactly_as_a_live_filter_does(taught, monkeypatch)
     pass_through(taught, *steps)
     for step in steps:
         if isinstance(step, bytes):
-            replay.observe(message := read(step, identify=True), replay.classify(message))
+            replay.observe(read(step, identify=True))
         else:
             replay.answer(step)
     assert {origin for origin, *_ in inferred(taught)} == {"reply", "verdict"}
