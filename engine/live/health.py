@@ -56,8 +56,8 @@ def on_learning(status: Status, self_training: bool) -> Iterator[Advice]:
         ("spam", status.spam + inferred.trap),
     ):
         if count < FEW:
-            remedy = f"teach it {FEW - count} more with spamctl train-{label}, of recent mail"
-            yield Advice(f"it has seen little {label}, so it misses spam", remedy)
+            remedy = f"teach it {FEW - count} more recent {label} with spamctl train-{label}"
+            yield Advice(f"it has seen little {label}, and so lets more spam through", remedy)
     if not self_training:
         if status.spam > status.ham:
             finding = "it is taught mostly spam, and sees no ordinary ham"

@@ -1,8 +1,8 @@
 """The one interface of every filtering method.
 
 A model needs no lock of its own. The engine lets any number of threads call the reading methods
-(`score`, `judge`, `explain`, `anchor`, `features`, `prepare`, `refit`, `state`) at once, and runs `learn`
-and `learn_inferred` alone.
+(`score`, `judge`, `explain`, `anchor`, `features`, `prepare`, `refit`, `state`) at once, and runs
+`learn` and `learn_inferred` alone.
 """
 
 from abc import ABC, abstractmethod

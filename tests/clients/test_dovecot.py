@@ -30,7 +30,9 @@ def test_moving_mail_is_all_that_a_user_does(shared_site, public_spamctl, progra
     site.configure(Learning(memory_mb=32))
     site.train(mail.stream(200))
     hook = " ".join(map(str, [public_spamctl, *site.options]))
-    daemon = Daemon(site.folder, site.state, site.toml, command=[public_spamctl], **as_user(DAEMON))
+    daemon = Daemon(
+        site.folder, site.state, site.toml, command=[public_spamctl], steady=True, **as_user(DAEMON)
+    )
 
     def arrives(raw, mailbox):
         queue_id = postfix.send(raw, ip="198.51.100.7").encode()

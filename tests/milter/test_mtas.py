@@ -47,7 +47,7 @@ def under(pair):
     server, daemon = pair
 
     def configure(config=""):
-        assert daemon.config.read_text() == config or daemon.reload(config)
+        assert daemon.settings == config or daemon.reload(config)
         return server
 
     return configure

@@ -8,6 +8,7 @@ from spamctl.engine.message import read
 from spamctl.engine.settings import Learning
 from tests.support import mail
 from tests.support.daemon import Daemon, status_words, wait_for
+from tests.support.postfix import Postfix
 from tests.support.site import Site
 
 FUSION = Learning(memory_mb=32)
@@ -163,3 +164,15 @@ def test_mail_flows_while_the_journal_is_locked_and_is_learned_afterwards(site):
             for number in range(500, 503):
                 assert send(daemon, mail.spam(number), "old@example.com").header("X-Spam-Flag")
         wait_for(lambda: counts(site) == (0, 3))
+
+
+def test_through_postfix_an_answer_teaches_and_the_delivered_copy_overrules_it(site):
+    question = mail.ham(500, headers=["Reply-To: user@example.com"])
+    message_id = read(question).header(b"message-id").decode()
+    with running(site) as daemon, Postfix(daemon.socket) as postfix:
+        copy = postfix.deliver(question, ip="198.51.100.7")
+        reply = mail.ham(1, headers=[f"In-Reply-To: {message_id}"])
+        postfix.deliver(reply, ip="203.0.113.9", login="ana")
+        wait_for(lambda: counts(site) == (1, 0))
+        site.cli("train-spam", "--user=ana", input=copy.raw)
+        assert counts(site) == (0, 0)
