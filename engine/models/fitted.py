@@ -44,10 +44,19 @@ UNWATCHED_AFTER = 600
 # The lessons at which ham is half as scarce as with none, and the caution with none.
 HALVING_HAM = 160
 SCARCE = 8.0
-SCARCEST_HAM = 60  # with fewer, caution rises no further: a new filter must flag plain spam
+SCARCEST_HAM = 80  # with fewer, caution rises no further: a new filter must flag plain spam
 # The most that is added to that as spam lessons come to outnumber ham lessons.
-OUTNUMBERED = 10.0
+OUTNUMBERED = 4.5
+# Past so many spam lessons in a row that caution returns, whatever has been inferred. At four times
+# as many it is whole, and this much is added.
+SPAM_RUN = 10
+ONE_SIDED = 6.0
 
 # The anchor's ln odds beyond which a verdict may be taught.
 SURE_HAM = -1.0
 SURE_SPAM = 4.5
+# Mail counts as unanswered after so many ham verdicts without an answer. Then a spam verdict takes
+# this much more, and this share of the caution for scarce ham stays.
+ANSWER_LASTS = 400
+UNANSWERED_DOUBT = 3.0
+UNANSWERED_SCARCE = 0.6

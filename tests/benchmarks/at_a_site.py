@@ -20,8 +20,12 @@ from .workloads import labelled
 
 CORPORA = "spamassassin", "csdmc2010", "trec07p", "nvdimm"
 FIRST = 8_000  # messages
-SEEDS = range(5)  # which mistakes are moved, and which mail is answered
+SEEDS = range(3)  # which mistakes are moved, and which mail is answered
 USERS = 10
+UNANSWERED = {
+    "no answers, no lessons": "none",
+    "no answers, no rescues, 30% of missed spam moved": "spam-reports,partial=0.3,delay=100",
+}
 ATTACK_EVERY = 9  # messages, so that a tenth of the traffic is the attacker's
 BORROWED = 1_500  # bytes of the other class's text in each of its messages
 
@@ -50,6 +54,8 @@ def people(run):
             run, f"{first} people,traffic=false"
         )
         cells["`nobody`, the whole corpus", name] = over_seeds(run, f"{name} --feedback nobody")
+        for row, regime in UNANSWERED.items():
+            cells[row, name] = over_seeds(run, f"{first} {regime},traffic", seeds=[0])
     run.commands = {f"spamctl evaluate CORPUS --limit {FIRST} --feedback people --seed N": None}
     yield markdown(cells, "% of ham flagged / % of spam missed")
 

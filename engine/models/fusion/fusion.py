@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from ...message import Message
 from ...verdict import InferredLesson
+from .. import fitted
 from ..arrays import nest, nested
 from ..base import Opinion, Reasons, Resources, State
 from ..compression.dmc import DmcMember, DmcParameters
 from ..compression.ppm import PpmMember, PpmParameters
-from ..fitted import PRIORS
 from ..linear.online import VIEWS, GramMember, LinearParameters
 from ..stack.member import Member
 from ..stack.sample import Sample
@@ -42,7 +42,7 @@ class HybridMember(Member):
 
     def __init__(self, resources: Resources) -> None:
         self.model = Hybrid(HybridParameters(attributes=0, ensemble=1), resources)
-        self.priors = {"hybrid": PRIORS["hybrid"]}
+        self.priors = {"hybrid": fitted.PRIORS["hybrid"]}
 
     def read(self, sample: Sample) -> list[float]:
         return [math.tanh(self.model.score(sample.message) / self.SURE)]
@@ -69,7 +69,9 @@ class Fusion(Stack):
         second: list[Member] = []
         if parameters.ppm:
             ppm = PpmParameters(update_exclusion=False)
-            second += [PpmMember(ppm, view, share, PRIORS[f"ppm/{view}"]) for view in COMPRESSED]
+            second += [
+                PpmMember(ppm, view, share, fitted.PRIORS[f"ppm/{view}"]) for view in COMPRESSED
+            ]
         if parameters.dmc:
             second += [DmcMember(DmcParameters(), view, share * 3 // 2, 0.5) for view in COMPRESSED]
         self._hybrid: Hybrid | None = None
@@ -94,7 +96,13 @@ class Fusion(Stack):
         return Opinion(stacked + added, shares, caution=caution, taught=opinion.taught)
 
     def anchor(self, message: Message) -> float:
-        return self.inferred.log_odds(self.inferred.anchor, *self.evidence(message))
+        """With no fresh ham from people, it would take ever more good mail for spam. So it is
+        slower to vouch for spam while nobody answers mail, and refuses while only spam is taught."""
+        log_odds = self.inferred.log_odds(self.inferred.anchor, *self.evidence(message))
+        if self._caution.is_one_sided:
+            return min(log_odds, 0.0)
+        doubt = 0.0 if self._caution.is_answered else fitted.UNANSWERED_DOUBT
+        return min(log_odds, max(0.0, log_odds - doubt))
 
     def evidence(self, message: Message) -> tuple[Sample, list[float]]:
         """What the inferred models go by: the windows, and the second tier's evidence if any."""
@@ -111,8 +119,8 @@ class Fusion(Stack):
 
     def learn_inferred(self, lesson: InferredLesson) -> bool:
         learned = self.inferred.learn_inferred(lesson)
-        if learned and not lesson.spam:
-            self._caution.count_inferred_ham()
+        if learned:
+            self._caution.count_inferred(lesson.spam, is_true=lesson.basis != "verdict")
         return learned
 
     def state(self) -> State:

@@ -6,7 +6,7 @@ have been flagged just before they were learned. Ham thins out exponentially tow
     HAM_TAIL * ln(that share / AIM)
 
 brings the share down to the aim. It allows for flagged ham that no lesson would show as well: while
-ham lessons are scarce, and while nobody corrects the filter.
+ham lessons are scarce, while only spam is taught, and while nobody corrects the filter.
 """
 
 import math
@@ -23,7 +23,7 @@ HORIZON = 10_000  # ham lessons, after which one counts for 1/e
 KNEE = 0.5
 
 # The places of the counts in the state array.
-HAM, FLAGGED_HAM, UNWATCHED_HAM, SPAM = range(4)
+HAM, FLAGGED_HAM, UNWATCHED_HAM, TRUE_HAM, TRUE_SPAM, SPAM_RUN, ANSWERED = range(7)
 
 
 def tempering(excess: float, caution: float) -> float:
@@ -38,45 +38,63 @@ def scarcity(ham: float) -> float:
 
 class Caution:
     def __init__(self) -> None:
-        self._counts = allocate(32).cast("d")
+        self._counts = allocate(56).cast("d")
         self._weigh()
+
+    @property
+    def is_one_sided(self) -> bool:
+        """Whether it has lately been taught spam, but no ham besides its own verdicts."""
+        return self._counts[SPAM_RUN] > fitted.SPAM_RUN
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether users' answers have lately shown it ham that it did not pick for itself."""
+        return self._counts[ANSWERED] > 0
 
     def value(self, inferred_part: float = 0.0) -> float:
         """In ln odds, for a score in which inferred lessons have this part."""
-        return max(self._aimed, (1 - inferred_part) ** 3 * self._scarce) + self._unwatched
+        left = max((1 - inferred_part) ** 3, 0 if self.is_answered else fitted.UNANSWERED_SCARCE)
+        scarce = max(left * self._scarce, self._one_sided)
+        return max(self._aimed, scarce) + self._unwatched
 
     def count_taught(self, spam: bool, flagged: bool) -> None:
         """A person's lesson, and whether its message would have been flagged just before it."""
         self._counts[UNWATCHED_HAM] = 0
-        if spam:
-            self._counts[SPAM] += 1
-        else:
-            self._count_ham(flagged and self._counts[HAM] >= FIRST_HAM)
-        self._weigh()
+        self._count(spam, flagged and self._counts[HAM] >= FIRST_HAM, is_true=True)
 
-    def count_inferred_ham(self) -> None:
-        self._counts[UNWATCHED_HAM] += 1
-        self._count_ham(flagged=False)
-        self._weigh()
+    def count_inferred(self, spam: bool, is_true: bool) -> None:
+        """`is_true` for an answer or a trap, and not for the filter's own verdict."""
+        if not spam:
+            counts = self._counts
+            counts[UNWATCHED_HAM] += 1
+            counts[ANSWERED] = fitted.ANSWER_LASTS if is_true else max(0, counts[ANSWERED] - 1)
+        self._count(spam, False, is_true)
 
-    def _count_ham(self, flagged: bool) -> None:
+    def _count(self, spam: bool, flagged: bool, is_true: bool) -> None:
         counts = self._counts
-        counts[HAM] += 1 - counts[HAM] / HORIZON
-        counts[FLAGGED_HAM] += flagged - counts[FLAGGED_HAM] / HORIZON
-        counts[SPAM] -= counts[SPAM] / HORIZON
+        if not spam:
+            counts[HAM] += 1 - counts[HAM] / HORIZON
+            counts[FLAGGED_HAM] += flagged - counts[FLAGGED_HAM] / HORIZON
+        if is_true:
+            counts[TRUE_HAM + spam] += 1
+            run = counts[SPAM_RUN]  # one ham lesson halves it
+            counts[SPAM_RUN] = min(run + 1, 4 * fitted.SPAM_RUN) if spam else run / 2
+        self._weigh()
 
     def _weigh(self) -> None:
-        ham, flagged, unwatched, spam = self._counts
+        ham, flagged, unwatched, true_ham, true_spam, run, _ = self._counts
         # One more is counted than was seen: it takes a thousand ham to show that the aim is met.
         share = (flagged + 1) / (ham + 1)
         self._aimed = max(fitted.LEAST_CAUTION, fitted.HAM_TAIL * math.log(share / AIM))
         # Where nobody corrects the filter, flagged ham goes uncounted.
         self._unwatched = fitted.UNWATCHED * min(1.0, unwatched / fitted.UNWATCHED_AFTER)
         # Models that have seen little ham, and more spam, score all unfamiliar ham too high.
-        outnumbered = max(0.0, 1 - (ham + 1) / (spam + 1))
-        self._scarce = scarcity(max(ham, fitted.SCARCEST_HAM)) ** 2 * (
-            fitted.SCARCE + fitted.OUTNUMBERED * outnumbered
-        )
+        few = scarcity(max(true_ham, fitted.SCARCEST_HAM)) ** 2
+        outnumbered = max(0.0, 1 - (true_ham + 1) / (true_spam + 1))
+        self._scarce = few * (fitted.SCARCE + fitted.OUTNUMBERED * outnumbered)
+        # So do models that are taught only spam, and their own verdicts cannot mend that.
+        lapse = max(0.0, run / fitted.SPAM_RUN - 1) / 3
+        self._one_sided = lapse * (self._scarce + few * fitted.ONE_SIDED)
 
     def state(self) -> State:
         return {"caution": self._counts.cast("B")}
