@@ -97,7 +97,8 @@ class Fusion(Stack):
 
     def anchor(self, message: Message) -> float:
         """With no fresh ham from people, it would take ever more good mail for spam. So it is
-        slower to vouch for spam while nobody answers mail, and refuses while only spam is taught."""
+        slower to vouch for spam while nobody answers mail, and refuses while only spam is taught.
+        """
         log_odds = self.inferred.log_odds(self.inferred.anchor, *self.evidence(message))
         if self._caution.is_one_sided:
             return min(log_odds, 0.0)

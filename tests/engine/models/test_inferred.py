@@ -6,6 +6,7 @@ import pytest
 
 from spamctl.engine.engine import GTUBE, Engine, new_model
 from spamctl.engine.message import read
+from spamctl.engine.models import fitted
 from spamctl.engine.models.fusion.inferred import FORMAT
 from spamctl.engine.settings import Learning, Scoring
 from spamctl.engine.training.inference import LESSONS_A_STEP, VerdictSampler, confident_label
@@ -31,6 +32,11 @@ def teach_unfamiliar(model, spam, basis):
         model.learn_inferred(model.features(unfamiliar(number)), spam, basis)
 
 
+def answer_familiar_ham(model):
+    for number in range(5):
+        model.learn_inferred(model.features(read(mail.ham(700 + number))), False, "reply")
+
+
 def state(model):
     return {name: bytes(array) for name, array in model.state().items()}
 
@@ -40,11 +46,12 @@ def test_replies_and_traps_teach_the_score_and_the_anchor(spam, basis):
     model, sign = engine(), 1 if spam else -1
     before = model.classify(unfamiliar(500), with_anchor=True)
     teach_unfamiliar(model, spam, basis)
+    answer_familiar_ham(model)
     after = model.classify(unfamiliar(500), with_anchor=True)
     assert sign * (after.score - before.score) > 2
     assert sign * (after.anchor - before.anchor) > 2
     assert after.score == pytest.approx(2.8028 + sum(dict(after.shares).values()), abs=1e-3)
-    assert (model.ham, model.spam, model.known[spam], model.known[not spam]) == (50, 50, 150, 50)
+    assert (model.ham, model.spam, model.known) == (50, 50, (55, 150) if spam else (155, 50))
 
 
 @pytest.mark.parametrize("spam", [False, True])
@@ -141,3 +148,25 @@ def test_verdicts_are_taught_less_often_as_their_class_gets_known(steps, taught)
     sampler, verdict = VerdictSampler(), Verdict("ham", 0, 0, anchor=-9)
     labels = [sampler.label(verdict, (steps * LESSONS_A_STEP, 0)) for _ in range(100)]
     assert labels.count(False) == taught
+
+
+def test_while_only_spam_is_taught_no_spam_verdict_is_and_caution_rises():
+    model, spam = engine(), read(mail.spam(900))
+    answer_familiar_ham(model)
+    before = model.model.judge(spam).caution
+    teach_unfamiliar(model, True, "trap")
+    assert confident_label(model.classify(spam, with_anchor=True)) is None
+    assert model.model.judge(spam).caution > before + 2
+    answer_familiar_ham(model)
+    assert confident_label(model.classify(spam, with_anchor=True)) is True
+    assert model.model.judge(spam).caution < before
+
+
+def test_while_nobody_answers_mail_the_anchor_is_slower_to_vouch_for_spam():
+    model, spam = engine(), read(mail.spam(900))
+    answer_familiar_ham(model)
+    before = model.classify(spam, with_anchor=True).anchor
+    for _ in range(fitted.ANSWER_LASTS):
+        model.learn_inferred(model.features(read(mail.ham(1))), False, "verdict")
+    after = model.classify(spam, with_anchor=True).anchor
+    assert after == pytest.approx(before - fitted.UNANSWERED_DOUBT)
