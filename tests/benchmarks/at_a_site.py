@@ -161,5 +161,7 @@ def answer(daemon, user, message):
         user.encode(),
         message_id(message.parts[0]),
     )
+    if not recipients:  # it has no address to answer
+        return
     with daemon.client() as client:
         client.check(raw, sender=user, recipients=recipients, login=user)
