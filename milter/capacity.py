@@ -19,8 +19,8 @@ def return_large_blocks() -> None:
     """Have glibc give large blocks back when they are freed (mallopt(3)). Left to itself it keeps
     them for the thread that used them, so the places would bound only the memory in use."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(M_MMAP_THRESHOLD, 1_000 << 10)  # at half of this, ordinary mail is 5% slower
-        mallopt(M_TRIM_THRESHOLD, 2 << 20)
+        mallopt(M_MMAP_THRESHOLD, 3_500 << 10)  # above the scratch space that DMC and PPM score in
+        mallopt(M_TRIM_THRESHOLD, 4 << 20)
 
 
 class Capacity:

@@ -6,6 +6,7 @@ Read messages with `identify=True`: as in a live filter, a message taught twice 
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
 from ..engine import Engine
 from ..journal.journal import read_entries, read_texts
@@ -14,14 +15,14 @@ from ..journal.sqlite import InMemory
 from ..journal.writer import JournalWriter
 from ..live.follower import Follower
 from ..message import Message
-from ..training.admission import admit
-from ..training.outcomes import learned
+from ..training.admission import admit_each
 from ..training.self_training import Answer, Observation, SelfTrainer
 from ..verdict import Verdict
 from .settings import Store
 
 Reload = Callable[[], Message]
 
+BATCH = 32  # lessons that are looked up at once
 AT_HAND = 256  # messages held until they are learned; the rest are read again
 
 
@@ -31,6 +32,7 @@ class TextlessJournal:
     def __init__(self, keep: int) -> None:
         self.writer = JournalWriter(InMemory())
         self.writer.keep = keep
+        self.writer.database.run("BEGIN")  # or each statement would pay for a commit
         self.at_hand: dict[int, Message] = {}
         self._reloads: dict[int, Reload] = {}
 
@@ -45,14 +47,19 @@ class TextlessJournal:
                 message = self.at_hand.pop(entry.seq, None)
                 yield entry, message or self._reloads[entry.seq]()
 
-    def add(self, message: Message, spam: bool, reload: Reload) -> bool:
-        """Whether it was news."""
-        lesson = Lesson(message.identity, b"", spam, time.time(), "", "admin", message.flagged)
-        if is_news := bool(learned(admit(self.writer, [lesson], quotas=None))):
-            self._reloads[self.writer.position] = reload
-            if len(self.at_hand) < AT_HAND:
-                self.at_hand[self.writer.position] = message
-        return is_news
+    def add(self, batch: Sequence[tuple[Message, bool, Reload]]) -> int:
+        """Returns how many were news."""
+        now, start = time.time(), self.writer.position
+        lessons = [
+            Lesson(m.identity, b"", spam, now, "", "admin", m.flagged) for m, spam, _ in batch
+        ]
+        outcomes = admit_each(self.writer, lessons, quotas=None)
+        for outcome, (message, _, reload) in zip(outcomes, batch, strict=True):
+            if outcome != "known":
+                self._reloads[self.writer.position] = reload
+                if len(self.at_hand) < AT_HAND:
+                    self.at_hand[self.writer.position] = message
+        return self.writer.position - start
 
     def drop_pruned(self) -> None:
         kept = (one.seq for one in self.entries(0, self.writer.position) if not one.basis)
@@ -93,7 +100,10 @@ class Replay:
 
     def teach_all(self, lessons: Iterable[tuple[Message, bool, Reload]]) -> None:
         """As one training command with all these (message, spam, reload)."""
-        self._journal.writer.settle(sum(self._journal.add(*lesson) for lesson in lessons))
+        remaining, added = iter(lessons), 0
+        while batch := list(islice(remaining, BATCH)):
+            added += self._journal.add(batch)
+        self._journal.writer.settle(added)
         self._note_rebuild()
 
     def observe(self, message: Message) -> None:

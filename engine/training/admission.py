@@ -5,7 +5,7 @@ admins are one teacher. A sweep is nobody's word: it adds only where no person h
 inferred lesson yields to any other, and to a `forget`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..journal import schedule
 from ..journal.records import INFERRED, Dossier, Lesson, Recorded, Standing, login_of
@@ -21,9 +21,15 @@ def admit(
 
     `late` lessons have waited, as in the spool, and yield to whatever was decided after them.
     """
+    return Summary(admit_each(writer, lessons, quotas, late))
+
+
+def admit_each(
+    writer: JournalWriter, lessons: Sequence[Lesson], quotas: Quotas | None, late: bool = False
+) -> Iterator[Outcome]:
+    """As `admit`, pausing after each lesson with its outcome."""
     dossiers = writer.dossiers([lesson.identity for lesson in lessons])
-    cases = (Case(writer, one, dossiers[one.identity], quotas) for one in lessons)
-    return Summary(case.decide(late) for case in cases)
+    return (Case(writer, one, dossiers[one.identity], quotas).decide(late) for one in lessons)
 
 
 def admit_inferred(writer: JournalWriter, lessons: Sequence[Lesson]) -> None:
