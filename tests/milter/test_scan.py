@@ -40,7 +40,7 @@ def scan(spam_filter):
 def test_whole_bytes_get_the_verdict_that_the_filter_gives_them(scan, spam_filter, top):
     raw = top + mail.spam(1)
     event = scan(raw)
-    assert event.decision.content == spam_filter.classify(raw, with_rules=True)
+    assert event.decision.content == spam_filter.classify(raw, with_rules=True, with_anchor=True)
     assert (event.decision.action, event.size) == ("tag", len(raw))
     assert event.position == spam_filter.position > 0
     assert event.message.text

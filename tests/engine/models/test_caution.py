@@ -20,14 +20,14 @@ def engine(pairs, **scoring):
     return made
 
 
-def caution(ham, flagged=0, spam=0, inferred=0):
+def caution(ham, flagged=0, spam=0, inferred=0, answered=False):
     made = Caution()
     for number in range(ham):
         made.count_taught(False, number >= ham - flagged)
     for _ in range(spam):
         made.count_taught(True, False)
     for _ in range(inferred):
-        made.count_inferred_ham()
+        made.count_inferred(False, is_true=answered)
     return made
 
 
@@ -42,10 +42,17 @@ def test_caution_rises_only_when_more_ham_is_flagged_than_the_aim():
     assert none == aimed < over - 0.8
 
 
-def test_spam_lessons_raise_caution_only_where_no_inferred_lessons_stand_in_for_ham():
-    even, reported = caution(100, spam=100), caution(100, spam=1000)
-    assert reported.value() > even.value() + 2
-    assert reported.value(inferred_part=1) == even.value(inferred_part=1)
+@pytest.mark.parametrize("inferred", [0, 10])
+def test_a_run_of_spam_lessons_raises_caution_despite_the_filters_own_verdicts(inferred):
+    quiet, reported = (caution(100, spam=spam, inferred=inferred) for spam in (0, 1000))
+    assert reported.is_one_sided
+    assert reported.value(inferred_part=1) > quiet.value(inferred_part=1) + 2
+
+
+def test_spam_lessons_do_not_raise_caution_where_answered_mail_stands_in_for_ham():
+    quiet, reported = (caution(100, spam=spam, inferred=10, answered=True) for spam in (0, 1000))
+    assert reported.value() > quiet.value()
+    assert reported.value(inferred_part=1) == quiet.value(inferred_part=1)
 
 
 def test_caution_is_higher_until_a_person_teaches_again():
