@@ -166,8 +166,8 @@ cdef inline void clear(Excluded *excluded) noexcept nogil:
 
 
 cdef inline double chance(
-    const Table *table, uint64_t history, int order, Counted **contexts, Counted **strings, int label,
-    bint exclusion,
+    const Table *table, uint64_t history, int order, Counted **contexts, Counted **strings,
+    int label, bint exclusion,
 ) noexcept nogil:
     """Of the byte that ends `strings[k + 1]`, after `contexts[k]`, for k from `order` down."""
     cdef double above = 1, below = 1
