@@ -149,6 +149,7 @@ def test_it_tells_systemd_when_it_is_ready_and_needs_no_root():
     unprivileged = """
         import os, pathlib, sys, tempfile
         import spamctl.cli.group, spamctl.cli.main, spamctl.cli.milter, spamctl.milter.daemon
+        import spamctl.milter.checks.correspondents
         from spamctl.engine.filter import Filter
         learning = spamctl.cli.config.read(pathlib.Path(sys.argv[2])).learning
         with tempfile.TemporaryDirectory() as scratch, Filter(scratch, learning) as warm:
